@@ -1,0 +1,1 @@
+"""Tercet: host intrusion detection from system calls."""

@@ -1,0 +1,1 @@
+"""Incidents, their ECS records, and the outputs that carry them."""

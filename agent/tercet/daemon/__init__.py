@@ -1,0 +1,1 @@
+"""The long-running agent: config, state, the loop and health."""

@@ -1,0 +1,1 @@
+"""The LiteRT classifier and the learned baseline."""

@@ -1,0 +1,1 @@
+"""Readers that turn logs, traces and the kernel into batches of calls."""

@@ -1,0 +1,1 @@
+"""System call numbers, names and the vocabulary that all sources share."""

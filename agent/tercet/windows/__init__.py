@@ -1,0 +1,1 @@
+"""Per-task sliding windows and their trigram vectors."""

@@ -1,0 +1,1 @@
+"""The trainer: datasets, recipes, models, export and reports."""
