@@ -1,0 +1,3 @@
+from tercet_trainer.cli import main
+
+main()
