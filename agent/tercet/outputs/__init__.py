@@ -1,0 +1,1 @@
+"""Where records go: syslog and files, directly or through a spool."""
