@@ -1,0 +1,1 @@
+"""Records real programs under strace, healthy and out of character, to tune and judge the detectors."""
