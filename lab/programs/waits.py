@@ -26,6 +26,12 @@ def child() -> None:
         time.sleep(MOMENT)
 
 
+def timer() -> None:
+    signal.setitimer(signal.ITIMER_REAL, MOMENT, MOMENT * 20)
+    signal.pause()
+    signal.alarm(0)
+
+
 WAYS: dict[str, Callable[[], object]] = {
     "sleep": lambda: time.sleep(MOMENT),
     "poll": lambda: poller.poll(0),
@@ -34,7 +40,7 @@ WAYS: dict[str, Callable[[], object]] = {
     "lock": lambda: held.acquire(timeout=MOMENT),
     "child": child,
     "signal": lambda: signal.sigtimedwait([signal.SIGUSR1], MOMENT),
-    "timer": lambda: (signal.setitimer(signal.ITIMER_REAL, MOMENT, MOMENT * 20), signal.pause(), signal.alarm(0)),
+    "timer": timer,
     "pipe": lambda: (os.write(far.fileno(), b"."), poller.poll(0), os.read(near.fileno(), 1)),
     "socket": lambda: (far.send(b"."), select.select([near], [], []), near.recv(1), time.process_time()),
     "yield": os.sched_yield,
