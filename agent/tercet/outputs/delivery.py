@@ -24,7 +24,7 @@ class Delivery:
     def submit(self, records: Iterable[Record], durable: bool = True) -> bool:
         """Returns whether everything durable so far is on disk or delivered; an empty call tries the disk again.
 
-        A record that is not durable, such as a heartbeat, costs no write, and the next one replaces it if it still waits.
+        A record that is not durable, such as a heartbeat, costs no write; if it still waits, the next replaces it.
         """
         messages = [Message.of(record) for record in records]
         stored = [courier.add(messages, fleeting=not durable and bool(messages)) for courier in self._couriers]
