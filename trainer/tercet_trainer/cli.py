@@ -20,6 +20,7 @@ _TRAIN_EXTRA = (
     "matplotlib",
     "pandas",
     "pooch",
+    "pydantic",
     "tqdm",
 )
 _PATH = click.Path(path_type=Path)
@@ -54,14 +55,14 @@ def recipes() -> None:
 
 @commands.command()
 @click.argument("model", metavar="DIR", type=_PATH)
-@click.argument("inputs", metavar="FLOWS.csv...", type=_PATH, nargs=-1, required=True)
+@click.argument("flows", metavar="FLOWS.csv", type=_PATH)
 @click.option("--model", "name", metavar="NAME", help="Which model, where DIR is a whole run with several.")
 @click.option("-o", "--out", type=_PATH, help="Write the CSV here and not to standard output.")
-def predict(model: Path, inputs: tuple[Path, ...], name: str | None, out: Path | None) -> None:
-    """Score new files with the model that `run` saved in DIR, as CSV: id, predicted, score."""
-    from tercet_trainer.predicting import predict_files
+def predict(model: Path, flows: Path, name: str | None, out: Path | None) -> None:
+    """Score a new file with the model that `run` saved in DIR, as CSV: id, predicted, score."""
+    from tercet_trainer.predicting import predict_file
 
-    predict_files(model, name, inputs, out)
+    predict_file(model, name, flows, out)
 
 
 @commands.command()

@@ -11,6 +11,7 @@ import tensorflow as tf
 
 from tercet.arrays import Flags, Floats, Ints
 from tercet.errors import TercetError
+from tercet_trainer.errors import ExportRefused
 from tercet_trainer.evaluation import attack_score, class_probabilities
 from tercet_trainer.fitting import predict
 from tercet_trainer.lite import LiteModel, silenced
@@ -23,10 +24,6 @@ _CALIBRATION_ROWS = 1024
 _ROUNDING = 1e-9
 
 Decide = Callable[[Floats], Ints | Flags]
-
-
-class ExportRefused(TercetError):
-    """No quantized form of a model keeps its detection."""
 
 
 @dataclass(frozen=True)
@@ -149,7 +146,9 @@ class _Converter:
                 return bytes(converter.convert())
             converter.representative_dataset = lambda: (list(inputs) for inputs in self._calibration)
             # An int8 softmax has 256 levels, too few to set a threshold near 1. Only the debugger can leave it out.
-            options = tf.lite.experimental.QuantizationDebugOptions(denylisted_ops=["SOFTMAX"])
+            options = tf.lite.experimental.QuantizationDebugOptions(
+                denylisted_ops=["SOFTMAX"], denylisted_nodes=["Identity"]
+            )
             debugger = tf.lite.experimental.QuantizationDebugger(
                 converter=converter, debug_dataset=converter.representative_dataset, debug_options=options
             )

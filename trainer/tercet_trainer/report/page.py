@@ -44,6 +44,7 @@ _COST = (
     ("Latency, µs a sample", "cost.microseconds", ",.2f"),
     ("Trainable parameters", "cost.parameters", ","),
     ("Tree nodes", "cost.nodes", ","),
+    ("Samples remembered", "cost.remembered", ","),
 )
 _QUANTIZED = (
     ("Form", "export.form", "s"),
@@ -89,6 +90,8 @@ def _sections(out: Path, results: Sequence[Metrics]) -> Iterator[str]:
         yield f"<h2>Cost</h2>{_table('Model', costed, _COST)}"
     if exported := [result for result in results if "export" in result]:
         yield f"<h2>Float against quantized</h2>{_table('Model', exported, _QUANTIZED)}"
+    if groups := _groups(results):
+        yield f"<h2>Accuracy by kind of test sample</h2>{groups}"
     tasks = defaultdict(list)
     for result in results:
         tasks[result.get("task")].append(result)
@@ -101,6 +104,17 @@ def _sections(out: Path, results: Sequence[Metrics]) -> Iterator[str]:
         note = f"<p>{escape(result['note'])}</p>" if "note" in result else ""
         pair = figures.confusion_matrix(result) + _table("Class", classes, _PER_CLASS)
         yield f'<h3>{escape(result["name"])}</h3>{note}<div class="pair">{pair}</div>'
+
+
+def _groups(results: Sequence[Metrics]) -> str:
+    grouped = [result for result in results if result.get("groups")]
+    rows = [
+        {"name": result["name"]}
+        | {name: f"{group['accuracy']:.3f} of {group['samples']:,}" for name, group in result["groups"].items()}
+        for result in grouped
+    ]
+    names = dict.fromkeys(name for result in grouped for name in result["groups"])
+    return _table("Model", rows, [(escape(name.capitalize()), name, "s") for name in names]) if rows else ""
 
 
 def _table(subject: str, rows: Sequence[Metrics], columns: Sequence[Column]) -> str:
