@@ -45,7 +45,9 @@ def job(name: str, split: Literal["tuning", "heldout"], volume: float) -> Progra
 
 
 CATALOG = (
-    Program("gateway", "tuning", "/usr/bin/python3 {home}/bin/gateway.py {port}", clients.Http, volume=0.6, odd=True),
+    Program(
+        "gateway", "tuning", "/usr/bin/python3 -S {home}/bin/gateway.py {port}", clients.Http, volume=0.6, odd=True
+    ),
     Program("historian", "tuning", "node {home}/bin/historian.js {port}", clients.Http, volume=0.5, odd=True),
     Program("nginx", "tuning", "nginx -e {home}/error.log -c {home}/config", clients.StaticHttp, NGINX, 0.6),
     Program("mosquitto", "tuning", "mosquitto -c {home}/config", clients.Mqtt, MOSQUITTO, 0.6),

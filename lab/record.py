@@ -48,7 +48,7 @@ def record_program(folder: Path, program: Program, scale: float) -> Iterator[Rec
         for repeat in range(ODD_REPEATS if scale >= 1 else 1):
             name = f"{program.name}.odd.{kind}-{repeat}.strace"
             trace = Trace(folder / name, prepare(program.name, (40, 80, 200)[repeat], name))
-            begin, end = record_odd(trace, program, AROUND_ODD, kind, random.Random(name))
+            begin, end = record_odd(trace, program, AROUND_ODD, [kind], random.Random(name))
             times = f"{begin:.6f}", f"{end:.6f}"
             yield Recording(name, program.name, program.split, "odd", AROUND_ODD.name, kind, trace.calls(), *times)
 

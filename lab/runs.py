@@ -5,7 +5,7 @@ import socket
 import socketserver
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 
 from lab.catalog import Program
@@ -29,14 +29,17 @@ def record_service(trace: Trace, program: Program, load: Load, chance: random.Ra
             _work(trace, connect, load, load.calls // load.starts, program.reuse)
 
 
-def record_odd(trace: Trace, program: Program, load: Load, kind: str, chance: random.Random) -> tuple[float, float]:
-    """Ordinary work, one request that is out of character, and more work. Returns when that request began and ended."""
+def record_odd(
+    trace: Trace, program: Program, load: Load, kinds: Sequence[str], chance: random.Random
+) -> tuple[float, float]:
+    """Ordinary work, one odd request of each kind, and more work. Returns when the odd moment began and ended."""
     with _serving(trace, program, load, chance) as connect:
         _work(trace, connect, load, int(load.calls * chance.uniform(0.5, 1)), program.reuse)
         with closing(connect()) as client:
             begin = time.time()
-            client.socket.sendall(Http.get(f"/odd/{kind}"))
-            client.hear()
+            for kind in kinds:
+                client.socket.sendall(Http.get(f"/odd/{kind}"))
+                client.hear()
             end = time.time()
         _work(trace, connect, load, load.calls // 2, program.reuse)
     return begin, end
