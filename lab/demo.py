@@ -2,23 +2,27 @@
 
 import lzma
 import random
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
 import click
 
-from lab.catalog import CATALOG
+from lab.catalog import Program
+from lab.clients import Http
 from lab.loads import AROUND_ODD, FRESH, LEARN, Load
 from lab.runs import record_odd, record_service
-from lab.tracer import HOME, Trace, prepare
+from lab.tracer import HOME, PROGRAMS, Trace, prepare
 
-GATEWAY = next(program for program in CATALOG if program.name == "gateway")
+SCRIPT = HOME / "gateway.py"  # short, since strace cuts an argument at 32 characters
+GATEWAY = Program("gateway", "tuning", f"/usr/bin/python3 -S {SCRIPT} {{port}}", Http)
 SHARE = 0.15  # of the lab's usual calls: enough to learn from, and small enough to ship
 
 
 def record(folder: Path, name: str, loads: tuple[Load, ...], odd: tuple[str, ...] = ()) -> None:
     chance = random.Random(name)
     HOME.mkdir(exist_ok=True)
+    shutil.copy(PROGRAMS / SCRIPT.name, SCRIPT)
     trace = Trace(HOME / "demo.strace", HOME / GATEWAY.name)
     for load in loads:
         prepare(GATEWAY.name, max(load.files, 80 * len(odd)), name)
