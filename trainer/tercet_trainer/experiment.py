@@ -16,7 +16,7 @@ from tercet_trainer.job import Job
 from tercet_trainer.models.ensemble import combine
 from tercet_trainer.models.novelty import train_novelty
 from tercet_trainer.models.specs import Ensemble, Novelty, Spec
-from tercet_trainer.models.trained import Saved, SingleModel
+from tercet_trainer.models.trained import Model, Saved, SingleModel
 from tercet_trainer.models.training import Trained, train_single
 from tercet_trainer.plan import Entry, Recipe, plan
 from tercet_trainer.preparation.pipeline import apply_steps
@@ -30,7 +30,7 @@ def run(job: Job) -> Iterator[Result]:
     recipe, entries = plan(job.name, job.recipe)
     entries = [entry for entry in entries if entry.model in job.models]
     dataset = DATASETS[recipe.dataset].load(job.data)
-    parts, published = _divide(dataset, recipe, job.seed)
+    parts, published = divide(dataset, recipe, job.seed)
     if not len(published) and any(entry.task.test == "published" for entry in entries):
         raise TercetError(f"{job.data}: the dataset's test file is missing: keep it beside the training file")
     say(f"{recipe.dataset}: {len(parts.training):,} samples to train on, {len(parts.validation):,} to validate")
@@ -41,7 +41,7 @@ def run(job: Job) -> Iterator[Result]:
     for _, alike in itertools.groupby(entries, lambda entry: (entry.task.classes, entry.task.only)):
         group = list(alike)
         problem = pose(dataset, group[0].task, parts, job.seed, job.storage)
-        trained: dict[str, Trained] = {}
+        trained: dict[str, Trained[Any]] = {}
         for entry in group:
             rows = published if entry.task.test == "published" else parts.test
             if not len(rows := rows[problem.targets[rows] >= 0]):
@@ -58,7 +58,7 @@ def run(job: Job) -> Iterator[Result]:
         raise ExportRefused("; ".join(refusals))
 
 
-def _divide(dataset: Dataset, recipe: Recipe, seed: int) -> tuple[Parts, Ints]:
+def divide(dataset: Dataset, recipe: Recipe, seed: int) -> tuple[Parts, Ints]:
     """The split is stratified by the finest labels, so all tasks and models of a run share it."""
     own, published = np.flatnonzero(~dataset.published_test), np.flatnonzero(dataset.published_test)
     if not len(own):
@@ -69,7 +69,7 @@ def _divide(dataset: Dataset, recipe: Recipe, seed: int) -> tuple[Parts, Ints]:
     return split(dataset.labels, own, recipe.split.test, recipe.split.validation, seed), published
 
 
-def _train(spec: Spec, problem: Problem, name: str, trained: dict[str, Trained]) -> Trained:
+def _train(spec: Spec, problem: Problem, name: str, trained: dict[str, Trained[Any]]) -> Trained[Any]:
     """`trained` holds this problem's models so far, so that an ensemble does not train its members again."""
     key = f"{name} {spec!r}"
     if key not in trained:
@@ -83,7 +83,7 @@ def _train(spec: Spec, problem: Problem, name: str, trained: dict[str, Trained])
     return trained[key]
 
 
-def _test(entry: Entry, trained: Trained, problem: Problem, rows: Ints) -> Result:
+def _test(entry: Entry, trained: Trained[Model], problem: Problem, rows: Ints) -> Result:
     dataset, labels = problem.dataset, problem.targets[rows]
     probabilities = trained.model.probabilities(dataset.samples, rows)
     predicted = probabilities.argmax(axis=1)

@@ -42,7 +42,7 @@ def predict_file(folder: Path, name: str | None, path: Path, out: Path | None) -
             answers = pd.DataFrame({"id": ids, "predicted": classes[predicted], "score": attack_score(probabilities)})
             answers.to_csv(stream, index=False, header=not scored)
             scored += len(ids)
-            attacks += np.count_nonzero(predicted)
+            attacks += int(np.count_nonzero(predicted))
             progress.update(len(ids))
         if not scored:
             stream.write("id,predicted,score\n")

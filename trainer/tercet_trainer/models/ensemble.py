@@ -6,14 +6,16 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from tercet_trainer.models.trained import EnsembleModel
+from tercet_trainer.models.trained import EnsembleModel, SingleModel
 from tercet_trainer.models.training import Trained, merit
 from tercet_trainer.problem import Problem
 
 _TENTHS = 10
 
 
-def combine(members: Mapping[str, Trained], weights: Sequence[float] | None, problem: Problem) -> Trained:
+def combine(
+    members: Mapping[str, Trained[SingleModel]], weights: Sequence[float] | None, problem: Problem
+) -> Trained[EnsembleModel]:
     """Without `weights`, take the tenths that do best on the validation part. Every member gets at least one."""
     models = [member.model for member in members.values()]
     if weights is None:

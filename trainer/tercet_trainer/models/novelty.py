@@ -24,7 +24,7 @@ _TRIED_A_TYPE = 300  # samples
 _FULL_SAY = 50  # a type counts by its samples up to this many, so that neither a flood nor a one-off decides
 
 
-def train_novelty(spec: Novelty, problem: Problem, name: str) -> Trained:
+def train_novelty(spec: Novelty, problem: Problem, name: str) -> Trained[NoveltyModel]:
     """Each round trains the classifier without some attack types, then scores those types and unseen normal samples.
 
     The threshold is the one with the most held-out attacks detected, less the false alarms.
@@ -56,7 +56,7 @@ def train_novelty(spec: Novelty, problem: Problem, name: str) -> Trained:
             weights += [np.ones(len(calm)), *(np.full(len(rows), min(1, _FULL_SAY / len(rows))) for rows in tried)]
             attack.append(np.arange(len(scores)) >= len(calm))
             progress.update()
-    pooled, weight, is_attack = (np.concatenate(parts) for parts in (evidence, weights, attack))
+    pooled, weight, is_attack = np.concatenate(evidence), np.concatenate(weights), np.concatenate(attack)
     for side in (is_attack, ~is_attack):
         weight[side] *= len(weight) / 2 / weight[side].sum()
     alarms, detected, thresholds = (curve[1:] for curve in roc_curve(is_attack, pooled, sample_weight=weight))

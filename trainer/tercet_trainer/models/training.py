@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache, partial
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 from sklearn.metrics import f1_score
@@ -14,7 +14,17 @@ from tercet.arrays import Floats, Ints
 from tercet_trainer.balancing import balance
 from tercet_trainer.evaluation import class_probabilities
 from tercet_trainer.models.memories import fit_kernel, fit_neighbours
-from tercet_trainer.models.specs import AnySingle, Boosting, Forest, Kernel, Neighbours, Network, Range, Tune
+from tercet_trainer.models.specs import (
+    Any,
+    Boosting,
+    Forest,
+    Generic,
+    Kernel,
+    Neighbours,
+    Network,
+    Range,
+    Tune,
+)
 from tercet_trainer.models.stored import Blob
 from tercet_trainer.models.trained import Model, NetworkModel, SingleModel
 from tercet_trainer.models.trees import fit_boosting, fit_forest
@@ -32,15 +42,18 @@ _TIMED_ROWS = 1024
 _TIE_BREAK = 1e-6
 
 
+M = TypeVar("M", bound=Model, covariant=True)
+
+
 @dataclass(frozen=True)
-class Trained:
-    model: Model
+class Trained(Generic[M]):
+    model: M
     cost: dict[str, float]
     details: dict[str, Any] = field(default_factory=dict)
     unquantized: Callable[[Floats], Floats] | None = None  # a network's Keras model
 
 
-def train_single(spec: AnySingle, problem: Problem, name: str) -> Trained:
+def train_single(spec: AnySingle, problem: Problem, name: str) -> Trained[SingleModel]:
     prepared = problem.prepared(spec.prepare)
     x, y = prepared.training, problem.targets[problem.training]
     validation = (prepared.validation, problem.targets[problem.validation])

@@ -50,10 +50,10 @@ class Ngrams(Step):
 
     def _keys(self, calls: Calls) -> Iterator[Words]:
         """The key of every n-gram. Ids are packed plus one, so that grams of different sizes never meet."""
-        digits = keys = calls.astype(np.uint64) + 1
+        digits = keys = calls.astype(np.int64) + 1
         for size in range(1, max(self.sizes) + 1):
             if size in self.sizes:
-                yield keys
+                yield keys.view(np.uint64)
             keys = keys[:-1] << _BITS | digits[size:]
 
 

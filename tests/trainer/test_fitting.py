@@ -1,0 +1,28 @@
+import keras
+import numpy as np
+
+from tercet_trainer.fitting import Training, fit, predict, seed_everything
+
+X = np.random.default_rng(0).normal(size=(200, 3)).astype(np.float32)
+Y = (X[:, 0] > 0).astype(np.int64)
+
+
+def network():
+    seed_everything(1)
+    return keras.Sequential([keras.Input((3,)), keras.layers.Dense(2, activation="softmax")])
+
+
+def test_early_stopping_goes_back_to_the_best_epoch():
+    stopped, once = network(), network()
+    assert fit(stopped, X, Y, (X, 1 - Y), Training(epochs=20, learning_rate=0.1, patience=2)).epochs == 3
+    fit(once, X, Y, (X, 1 - Y), Training(epochs=1, learning_rate=0.1))
+    assert np.array_equal(predict(stopped, X), predict(once, X))
+
+
+def test_a_sample_without_weight_teaches_nothing():
+    model = network()
+    weights = np.repeat(np.float32([1, 0, 0]), len(Y))
+    fit(
+        model, np.tile(X, (3, 1)), np.concatenate([Y, 1 - Y, 1 - Y]), None, Training(learning_rate=0.1), weights=weights
+    )
+    assert np.mean(predict(model, X).argmax(axis=1) == Y) > 0.9
