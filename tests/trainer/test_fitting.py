@@ -13,9 +13,9 @@ def network():
 
 
 def test_early_stopping_goes_back_to_the_best_epoch():
-    stopped, once = network(), network()
+    stopped = network()
     assert fit(stopped, X, Y, (X, 1 - Y), Training(epochs=20, learning_rate=0.1, patience=2)).epochs == 3
-    fit(once, X, Y, (X, 1 - Y), Training(epochs=1, learning_rate=0.1))
+    fit(once := network(), X, Y, (X, 1 - Y), Training(epochs=1, learning_rate=0.1))
     assert np.array_equal(predict(stopped, X), predict(once, X))
 
 

@@ -40,7 +40,7 @@ def test_a_saved_model_answers_as_it_did_in_its_test(folder, name, capsys):
 
 
 def test_nothing_is_pickled(folder):
-    files = [path for path in (folder / "out").glob("*/*")]
+    files = list((folder / "out").glob("*/*"))
     assert {path.suffix for path in files} == {".json", ".csv", ".tflite", ".npz", ".ubj"}
     for path in (path for path in files if path.suffix == ".npz"):
         assert all(array.dtype != object for array in np.load(path, allow_pickle=False).values())

@@ -12,8 +12,7 @@ from numpy.typing import NDArray
 from sklearn import metrics
 
 from tercet.arrays import Flags, Floats, Ints
-
-FORMAT = 1
+from tercet_trainer.report.results import FORMAT
 
 
 @dataclass(frozen=True)

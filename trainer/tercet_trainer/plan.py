@@ -48,10 +48,10 @@ class Recipe(Settings):
     distinct: bool = False
     limit: Count | None = None
     split: Split = Split()
-    tasks: Annotated[dict[Name, Task], Field(min_length=1)] = {"binary": Task()}
+    tasks: dict[Name, Task] = Field(default={"binary": Task()}, min_length=1)
     prepare: list[Raw] | None = None
     balance: str | None = None
-    networks: Raw = {}  # what the recipe's networks have in common
+    networks: Raw = Field(default_factory=dict)  # what the recipe's networks have in common
     models: dict[Name, Raw]
 
 

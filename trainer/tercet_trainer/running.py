@@ -4,14 +4,17 @@ import importlib
 import importlib.util
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tercet.errors import TercetError
-from tercet_trainer.evaluation import Result, write_result
 from tercet_trainer.job import Job
 from tercet_trainer.progress import say
 from tercet_trainer.recipe import load_recipe, unknown
-from tercet_trainer.report.page import write_report
+
+if TYPE_CHECKING:
+    from tercet_trainer.evaluation import Result
+
+Engine = Callable[[Job], Iterable["Result"]]
 
 
 def run(
@@ -25,6 +28,10 @@ def run(
         raise TercetError(f"{name}: {unknown('model', model, offered)}")
     if not data.exists():
         raise TercetError(f"{data}: no such file or folder")
+    # These take seconds to load, which a mistyped command should not wait for.
+    from tercet_trainer.evaluation import write_result
+    from tercet_trainer.report.page import write_report
+
     engine = _engine(name, settings.get("engine"))
     out.mkdir(parents=True, exist_ok=True)
     chosen = tuple(model for model in offered if not asked or model.lower() in asked)
@@ -43,7 +50,7 @@ def run(
     return measured
 
 
-def _engine(recipe: str, name: object) -> Callable[[Job], Iterable[Result]]:
+def _engine(recipe: str, name: object) -> Engine:
     """A recipe combines the shared parts, unless it names a module of `edge`, which trains the agent's bundles."""
     module = "tercet_trainer.experiment"
     if name is not None:
@@ -51,7 +58,7 @@ def _engine(recipe: str, name: object) -> Callable[[Job], Iterable[Result]]:
         module = f"tercet_trainer.edge.{leaf}"
         if package != "edge" or not leaf.isidentifier() or importlib.util.find_spec(module) is None:
             raise TercetError(f"{recipe}: unknown engine {name!r}")
-    engine: Callable[[Job], Iterable[Result]] | None = getattr(importlib.import_module(module), "run", None)
+    engine: Engine | None = getattr(importlib.import_module(module), "run", None)
     if engine is None:
         raise TercetError(f"{recipe}: unknown engine {name!r}")
     return engine

@@ -50,7 +50,7 @@ class _Shape:
 
 
 def read_table(path: Path, layout: Layout, labelled: bool) -> Iterator[pd.DataFrame]:
-    """The layout's columns, a part of the file at a time, indexed by line. Blank lines and repeated headers are left out."""
+    """The layout's columns, in parts, indexed by line. Blank lines and repeated headers are left out."""
     try:
         with get_handle(path, "r", compression="infer", **_TEXT) as opened:
             preview = opened.handle.read(_PREVIEW_CHARACTERS)

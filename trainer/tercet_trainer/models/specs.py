@@ -44,12 +44,12 @@ class Network(Single):
     """Convolutions, then recurrent layers, then dense layers; `kind` says which of the first two there are."""
 
     kind: Literal["dense", "cnn", "rnn", "lstm", "cnn-lstm"]
-    filters: list[Count] = []
+    filters: list[Count] = Field(default_factory=list)
     kernel: Count = 3
     pool_every: Count = 1  # convolutions in a block
-    cells: list[Count] = []
+    cells: list[Count] = Field(default_factory=list)
     step_width: Count = 1  # features that one step of a convolutional or recurrent layer reads
-    units: list[Count] = []
+    units: list[Count] = Field(default_factory=list)
     dropout: Share = 0
     batch_norm: bool = False
 

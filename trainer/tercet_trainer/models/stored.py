@@ -14,7 +14,7 @@ from tercet_trainer.settings import Settings
 
 
 class Blob(Settings):
-    """In `model.json`, a file's name and checksum. Given a folder as context, dumping writes the file and parsing reads it."""
+    """A file's name and checksum. With a folder as the context, dumping writes the file and parsing reads it."""
 
     file: Annotated[str, Field(pattern=r"^[\w-]+\.\w+$")]
     sha256: str

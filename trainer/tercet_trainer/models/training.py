@@ -14,17 +14,7 @@ from tercet.arrays import Floats, Ints
 from tercet_trainer.balancing import balance
 from tercet_trainer.evaluation import class_probabilities
 from tercet_trainer.models.memories import fit_kernel, fit_neighbours
-from tercet_trainer.models.specs import (
-    Any,
-    Boosting,
-    Forest,
-    Generic,
-    Kernel,
-    Neighbours,
-    Network,
-    Range,
-    Tune,
-)
+from tercet_trainer.models.specs import AnySingle, Boosting, Forest, Kernel, Neighbours, Network, Range, Tune
 from tercet_trainer.models.stored import Blob
 from tercet_trainer.models.trained import Model, NetworkModel, SingleModel
 from tercet_trainer.models.trees import fit_boosting, fit_forest

@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
-from pydantic import NonNegativeInt
+from pydantic import Field, NonNegativeInt
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 from tercet.arrays import Ints
@@ -21,8 +21,8 @@ class Encode(Step):
     one_hot_up_to: NonNegativeInt = 0  # a column with more categories is label-encoded
     fill: Literal["mean", "zero"] = "mean"
 
-    fills: dict[str, float] = {}
-    categories: dict[str, list[str]] = {}
+    fills: dict[str, float] = Field(default_factory=dict)
+    categories: dict[str, list[str]] = Field(default_factory=dict)
 
     def fit(self, samples: pd.DataFrame, labels: Ints, seed: int) -> Self:
         fills, categories = {}, {}
@@ -57,8 +57,8 @@ class Scale(Step):
     step: Literal["scale"]
     method: Literal["standard", "min-max", "log"] = "standard"
 
-    offsets: list[float] = []
-    factors: list[float] = []
+    offsets: list[float] = Field(default_factory=list)
+    factors: list[float] = Field(default_factory=list)
 
     def fit(self, samples: pd.DataFrame, labels: Ints, seed: int) -> Self:
         if self.method == "log":

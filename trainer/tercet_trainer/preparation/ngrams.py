@@ -19,12 +19,12 @@ _LENGTH_WEIGHT = 0.25  # keeps the log of the length from outweighing all shares
 
 class Ngrams(Step):
     step: Literal["ngrams"]
-    sizes: Annotated[list[Annotated[int, Field(ge=1, le=4)]], Field(min_length=1)] = [3]
+    sizes: list[Annotated[int, Field(ge=1, le=4)]] = Field(default=[3], min_length=1)
     top: Count = 100
     values: Literal["count", "root-share"] = "count"
     length: bool = False
 
-    grams: list[str] = []  # commonest first
+    grams: list[str] = Field(default_factory=list)  # commonest first
 
     def fit(self, samples: pd.DataFrame, labels: Ints, seed: int) -> Self:
         every = [keys for calls in samples["calls"] for keys in self._keys(calls)]

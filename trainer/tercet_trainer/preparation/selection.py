@@ -22,7 +22,7 @@ class Select(Step):
     trees: Count = 100
     rows: Count = 200_000
 
-    kept: list[str] = []  # most important first
+    kept: list[str] = Field(default_factory=list)  # most important first
 
     def fit(self, samples: pd.DataFrame, labels: Ints, seed: int) -> Self:
         rows = sample(labels, np.arange(len(labels)), self.rows, seed)

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from tercet.errors import TercetError
-from tercet_trainer.evaluation import FORMAT
+
+FORMAT = 1  # of metrics.json
 
 Metrics = dict[str, Any]
 
