@@ -66,7 +66,7 @@ def test_an_operator_may_raise_the_threshold_in_any_editor(folder, encoding):
         (lambda manifest: manifest.update(threshold=0), "the threshold must be above 0"),
         (lambda manifest: manifest.update(threshold=float("nan")), "the threshold must be above 0"),
         (lambda manifest: manifest.update(threshold="high"), "not a valid manifest"),
-        (lambda manifest: manifest.update(sha256=None), "not a valid manifest"),
+        (lambda manifest: manifest.update(crc32=None), "not a valid manifest"),
     ],
 )
 def test_a_changed_manifest_is_refused(folder, change, cause):

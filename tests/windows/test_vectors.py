@@ -34,7 +34,7 @@ def random_windows(chance, size, names=NAMES):
 
 
 def random_grams(chance):
-    calls = sorted(set(names_of(tokens_named(NAMES))) - {"bpf"}) + ["a_call_of_a_later_version"]
+    calls = [*sorted(set(names_of(tokens_named(NAMES))) - {"bpf"}), "a_call_of_a_later_version"]
     grams = level = [(call,) for call in calls]
     for _ in range(2):
         level = [(*gram, call) for gram in level for call in calls if chance.random() < 0.5]

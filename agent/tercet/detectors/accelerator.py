@@ -9,6 +9,7 @@ import os
 import signal
 import subprocess
 import sys
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -19,7 +20,7 @@ from numpy.typing import NDArray
 from tercet.arrays import Bytes, Floats
 from tercet.errors import TercetError
 
-TOLERANCE = 0.1  # in any probability; the CPU rounds activations to eight bits, and an accelerator need not
+TOLERANCE = 0.05  # in any probability; the CPU rounds activations to eight bits, and an accelerator need not
 TRIAL_SECONDS = 60
 _PROBE_ROUNDS = 150
 
@@ -71,6 +72,7 @@ class GpuRunner(Runner):
         if not self._compiled.is_fully_accelerated():
             raise RuntimeError("the GPU cannot run every operator of the model")
         self._buffers = self._compiled.create_input_buffers(0), self._compiled.create_output_buffers(0)
+        weakref.finalize(self, _release, self._compiled, self._buffers)
 
     def __call__(self, rows: NDArray[Any]) -> Floats:
         (given,), (taken,) = self._buffers
@@ -79,6 +81,16 @@ class GpuRunner(Runner):
         self._compiled.run_by_index(0, *self._buffers)
         outputs: Floats = taken.read(self._output().size, np.float32).reshape(self.output_shape)
         return outputs[: len(rows)]
+
+
+def _release(compiled: Any, buffers: tuple[list[Any], list[Any]]) -> None:
+    """Left to the garbage collector, LiteRT would announce its end on standard error."""
+    with silenced():
+        for group in buffers:
+            group.clear()
+        environment = compiled.environment
+        compiled.close()
+        environment.close()
 
 
 def accelerate(model: bytes, cpu: Runner, accelerator: str) -> Runner:

@@ -1,7 +1,7 @@
 """A bundle: a folder with a `.tflite` model, and a JSON manifest that says how to feed and read it."""
 
-import hashlib
 import json
+import zlib
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -95,7 +95,7 @@ def read_bundle(folder: Path) -> Bundle:
             manifest["scores"],
         )
         for part, checksum in _checksums(bundle).items():
-            if manifest["sha256"][part] != checksum:
+            if manifest["crc32"][part] != checksum:
                 raise TercetError(f"{folder}: damaged bundle: the checksum of {part} is not the one in {MANIFEST}")
         fault = bundle.features.fault() if 0 < bundle.threshold <= 1 else "the threshold must be above 0 and at most 1"
     except KeyError as error:
@@ -108,7 +108,7 @@ def read_bundle(folder: Path) -> Bundle:
 
 
 def write_bundle(folder: Path, bundle: Bundle) -> None:
-    manifest = {"format": FORMAT, "sha256": _checksums(bundle), **asdict(bundle)}
+    manifest = {"format": FORMAT, "crc32": _checksums(bundle), **asdict(bundle)}
     del manifest["model"]
     manifest["features"] = manifest.pop("features")  # the long list goes last
     folder.mkdir(parents=True, exist_ok=True)
@@ -117,13 +117,16 @@ def write_bundle(folder: Path, bundle: Bundle) -> None:
 
 
 def _checksums(bundle: Bundle) -> dict[str, str]:
-    """Of all that must stay as it was trained. The threshold is left out: an operator may raise it."""
+    """Of all that must stay as it was trained. The threshold is left out: an operator may raise it.
+
+    They lie beside what they guard, so they can only show damage. For that a CRC serves, and hashlib costs 4 MB.
+    """
     parts = {
         MODEL: bundle.model,
         "features": json.dumps(vars(bundle.features), sort_keys=True).encode(),
         "classes": json.dumps(bundle.classes).encode(),
     }
-    return {part: hashlib.sha256(content).hexdigest() for part, content in parts.items()}
+    return {part: f"{zlib.crc32(content):08x}" for part, content in parts.items()}
 
 
 def _read(path: Path) -> bytes:

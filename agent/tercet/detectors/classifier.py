@@ -13,7 +13,6 @@ from tercet.windows.vectors import FIRST_GRAM, Evidence, Vectorizer
 
 Remark = Callable[[str], None]
 
-_WINDOWS_AT_ONCE = 64  # keeps the temporaries small, and in the processor's cache
 _GRAMS_EXPLAINED = 3
 
 
@@ -58,12 +57,9 @@ class Classifier:
     def score(self, windows: Bytes) -> tuple[Floats, Ints]:
         """Each window's probability of an attack (0 where it is no evidence), and its likeliest of `families`."""
         attacks = np.zeros((len(windows), len(self.families)), np.float32)
-        worth = np.zeros(len(windows), np.bool_)
-        for start in range(0, len(windows), _WINDOWS_AT_ONCE):
-            worth[start : start + _WINDOWS_AT_ONCE] = self._evidence(windows[start : start + _WINDOWS_AT_ONCE])
-        rows = np.flatnonzero(worth)
-        for start in range(0, len(rows), _WINDOWS_AT_ONCE):
-            some = rows[start : start + _WINDOWS_AT_ONCE]
+        rows = np.flatnonzero(self._evidence(windows))
+        for start in range(0, len(rows), self._batch):
+            some = rows[start : start + self._batch]
             attacks[some] = self._probabilities(self._vectorizer.counts(windows[some]))[:, 1:]
         return np.minimum(attacks.sum(axis=1), 1), attacks.argmax(axis=1)
 
@@ -83,8 +79,7 @@ class Classifier:
 
     def _probabilities(self, counts: Bytes) -> Floats:
         try:
-            starts = range(0, len(counts), self._batch)
-            return np.concatenate([self._runner(counts[start : start + self._batch]) for start in starts])
+            return self._runner(counts)
         except RuntimeError as error:
             if self._runner is self._cpu:
                 raise

@@ -1,20 +1,19 @@
 """What a bundle's model reads: how often each listed call, pair and trigram occurs in each part of a window."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tercet.arrays import Bytes, Flags
 from tercet.syscalls.vocabulary import CLOCK_READS, PADDING, TOKENS
 
 Gram = tuple[str, ...]
-Columns = NDArray[np.uint16]
 
 LONGEST = 3
 LONGEST_PART = 255  # a count is one byte
 # Column 0 counts the places where no gram ends for lack of calls; columns 1 to 3 the unlisted grams of that length.
 FIRST_GRAM = 1 + LONGEST
+AT_ONCE = 16  # windows; the arrays for so many stay in the processor's cache, and below malloc's size for fresh pages
 _ONCE = np.uint8(1)
 
 
@@ -27,7 +26,8 @@ class Vectorizer:
     def __init__(self, grams: Sequence[Gram], folds: Mapping[str, str], size: int, parts: int) -> None:
         self.parts = parts
         self.width = FIRST_GRAM + len(grams)
-        self._part_starts = np.arange(size) // (size // parts) * self.width
+        self._workspace = np.empty((4, AT_ONCE * size), np.intp)
+        self._workspace[-1] = np.arange(AT_ONCE * size) // (size // parts) * self.width
         folded = [folds.get(token, token) for token in TOKENS]
         symbols = {name: symbol for symbol, name in enumerate(dict.fromkeys([*folded, *(g[-1] for g in grams)]))}
         columns = {gram: column for column, gram in enumerate(grams, FIRST_GRAM)}
@@ -37,30 +37,29 @@ class Vectorizer:
         trie = np.repeat(lengths[:rows, None] + 1, len(symbols), axis=1)
         trie[[columns[g[:-1]] for g in grams], [symbols[g[-1]] for g in grams]] = range(FIRST_GRAM, self.width)
         trie[0] = trie[:, PADDING] = 0
-        self._trie = np.zeros((rows, 256), np.uint16)
-        self._trie[:, : len(TOKENS)] = trie[:, [symbols[name] for name in folded]]
-
-    def columns(self, windows: Bytes) -> Iterator[Columns]:
-        """For each length in turn, the column of the gram that ends at each call."""
-        tokens = windows.ravel()
-        columns = self._trie[LONGEST].take(tokens, mode="wrap")  # "wrap" is the fastest mode; nothing is out of range
-        yield columns.reshape(windows.shape)
-        edges = np.zeros(len(tokens), np.uint32)
-        for _ in range(LONGEST - 1):
-            np.left_shift(columns[:-1], 8, out=edges[1:], dtype=np.uint32)
-            edges[:: windows.shape[1]] = 0  # no gram reaches back into the window before
-            edges |= tokens
-            columns = self._trie.take(edges, mode="wrap")
-            yield columns.reshape(windows.shape)
+        # Indexed by token * rows + column. All is in numpy's index type, which spares a conversion at each lookup.
+        self._rows = rows
+        self._trie = trie.T[[symbols[name] for name in folded]].astype(np.intp).ravel()
 
     def counts(self, windows: Bytes) -> Bytes:
         """Shaped (window, part, column). Column 0 is left at zero, so a short task is simply one with few grams."""
         counts = np.zeros((len(windows), self.parts, self.width), np.uint8)
-        starts = np.arange(len(windows))[:, None] * (self.parts * self.width) + self._part_starts
-        for columns in self.columns(windows):
-            np.add.at(counts.reshape(-1), (starts + columns).ravel(), _ONCE)
+        for start in range(0, len(windows), AT_ONCE):
+            self._count(windows[start : start + AT_ONCE], counts[start : start + AT_ONCE].reshape(-1))
         counts[:, :, 0] = 0
         return counts
+
+    def _count(self, windows: Bytes, counts: Bytes) -> None:
+        branches, places, columns, vector_starts = self._workspace[:, : windows.size]
+        np.multiply(windows.ravel(), self._rows, out=branches, dtype=np.intp)
+        # "wrap" is the fastest mode of `take`; no index is out of range.
+        self._trie[LONGEST:].take(branches, out=columns, mode="wrap")
+        for length in range(1, LONGEST + 1):
+            if length > 1:
+                np.add(branches[1:], columns[:-1], out=places[1:])
+                places[:: windows.shape[1]] = 0  # no gram reaches back into the window before
+                self._trie.take(places, out=columns, mode="wrap")
+            np.add.at(counts, np.add(vector_starts, columns, out=places), _ONCE)
 
 
 class Evidence:
@@ -79,6 +78,9 @@ class Evidence:
         self._bits[PADDING] = 0
 
     def __call__(self, windows: Bytes) -> Flags:
-        kinds = np.bitwise_count(np.bitwise_or.reduce(self._bits.take(windows, mode="wrap"), axis=1))
-        worth: Flags = (kinds >= self._fewest_kinds) & (windows[:, -self._fewest_calls] != PADDING)
+        kinds = np.empty(len(windows), np.uint64)
+        for start in range(0, len(windows), AT_ONCE):
+            some = slice(start, start + AT_ONCE)
+            np.bitwise_or.reduce(self._bits.take(windows[some], mode="wrap"), axis=1, out=kinds[some])
+        worth: Flags = (np.bitwise_count(kinds) >= self._fewest_kinds) & (windows[:, -self._fewest_calls] != PADDING)
         return worth
