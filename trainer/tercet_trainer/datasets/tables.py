@@ -23,9 +23,10 @@ _CHUNK_ROWS = 50_000
 _PREVIEW_CHARACTERS = 1 << 19
 _TITLE_LINES = 50
 _DELIMITERS = ",;\t|"
-_MISSING = ["", "NaN", "nan", "NA", "N/A", "#N/A", "null", "NULL"]
+_MISSING = ["", "NaN", "nan", "NA", "N/A", "n/a", "#N/A", "null", "NULL"]
 _TEXT = {"encoding": "utf-8-sig", "errors": "replace"}
-_DECIMAL_COMMA = re.compile(r"(?![-+]?[1-9]\d{0,2},\d{3}$)[-+]?\d+,\d+([eE][-+]?\d+)?")  # 1,234 proves nothing
+_GROUPED = "[-+]?[1-9][0-9]{0,2}(?:[, \xa0\u202f][0-9]{3})+(?:[.][0-9]+)?"
+_FRACTION = re.compile(r"(?![-+]?[1-9]\d{0,2}[.,]\d{3}$)[-+]?\d+([.,])\d+([eE][-+]?\d+)?")
 
 
 @dataclass(frozen=True)
@@ -118,18 +119,17 @@ def _places(path: Path, header: list[str], wanted: list[str]) -> dict[str, int]:
     return {column: keys.index(_key(column)) for column in wanted}
 
 
-def _decimal_mark(lines: list[str], shape: _Shape, layout: Layout) -> str:
-    """One mark holds for the whole file, so a number written the other way is an error and never a guess."""
+def _decimal_mark(lines: list[str], shape: _Shape, layout: Layout) -> str | None:
+    """The mark of the first number that proves one, as 0,5 does and 1,234 does not. It holds for the whole file."""
     places = {shape.places[column] for column in layout.numeric}
     for cells in csv.reader(lines[shape.skipped :], delimiter=shape.delimiter):
-        if any(
-            "," in cell and at in places and _DECIMAL_COMMA.fullmatch(cell.strip()) for at, cell in enumerate(cells)
-        ):
-            return ","
-    return "."
+        for at, cell in enumerate(cells):
+            if at in places and (fraction := _FRACTION.fullmatch(cell.strip())):
+                return fraction[1]
+    return None
 
 
-def _read_records(path: Path, layout: Layout, shape: _Shape, decimal: str) -> Iterator[pd.DataFrame]:
+def _read_records(path: Path, layout: Layout, shape: _Shape, decimal: str | None) -> Iterator[pd.DataFrame]:
     spare = len(shape.cells)  # one column past the last, which only a record with too many cells fills
     numeric = layout.numeric
     # Reading a repeated header as missing values keeps its columns on the parser's fast, numeric path.
@@ -137,7 +137,7 @@ def _read_records(path: Path, layout: Layout, shape: _Shape, decimal: str) -> It
     reader = pd.read_csv(
         path,
         sep=shape.delimiter,
-        decimal=decimal,
+        decimal=decimal or ".",
         skiprows=shape.skipped,
         names=range(spare + 1),
         index_col=False,
@@ -177,15 +177,17 @@ def _check_widths(path: Path, cells: pd.DataFrame, last_needed: int) -> None:
         raise TercetError(f"{path}:{line}: the record ends before column {last_needed + 1}")
 
 
-def _numbers(path: Path, column: str, cells: pd.Series, decimal: str) -> pd.Series:
+def _numbers(path: Path, column: str, cells: pd.Series, decimal: str | None) -> pd.Series:
     if pd.api.types.is_numeric_dtype(cells):
         return cells.astype(np.float64)
     text = cells.astype("string").str.strip().replace("", None)
     plain = text.str.translate(str.maketrans(",.", ".,")) if decimal == "," else text
+    if decimal:  # only then can the other mark be known to group thousands
+        plain = plain.mask(plain.str.fullmatch(_GROUPED, na=False), plain.str.replace(r"[^-+.\d]", "", regex=True))
     numbers = pd.to_numeric(plain, errors="coerce").astype(np.float64)
     for line in cells.index[numbers.isna() & text.notna()][:1]:
         raise TercetError(
-            f"{path}:{line}: column {column!r}: {text[line][:40]!r} is not a plain number such as 1234{decimal}5"
+            f"{path}:{line}: column {column!r}: {text[line][:40]!r} is not a plain number such as 1234{decimal or '.'}5"
         )
     return numbers
 

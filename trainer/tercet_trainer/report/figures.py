@@ -34,12 +34,15 @@ def metric_bars(results: Sequence[Metrics]) -> str:
     rows = np.arange(len(results))
     panels = figure.subplots(1, len(_BARS), sharey=True)
     for axes, (key, title) in zip(panels, _BARS.items(), strict=True):
-        bars = axes.barh(rows, [result[key] for result in results], color=[f"C{row}" for row in rows], alpha=0.45)
-        axes.bar_label(bars, fmt="%.3f", label_type="center")
+        axes.barh(rows, [result[key] for result in results], color=[f"C{row}" for row in rows], alpha=0.45)
+        for row, result in enumerate(results):
+            axes.text(0.015, row, f"{result[key]:.3f}", va="center_baseline", fontsize=8)
         published = [lookup(result, f"published.{key}") or np.nan for result in results]
         axes.plot(published, rows, "kD", markersize=4, label="published", clip_on=False)
         axes.set(title=title, xlim=(0, 1))
-    panels[0].plot([result["always_normal"] for result in results], rows, "k|", markersize=12, label="always normal")
+    panels[0].plot(
+        [result["always_normal"] for result in results], rows, "k|", markersize=12, clip_on=False, label="always normal"
+    )
     panels[0].set_yticks(rows, [result["name"] for result in results])
     panels[0].invert_yaxis()
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)

@@ -1,5 +1,6 @@
 """`report.html`: one page that needs no other file and no network."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from html import escape
@@ -78,7 +79,7 @@ def write_report(out: Path, name: str, recipe: Mapping[str, Any]) -> Path:
         '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width, initial-scale=1"><link rel="icon" href="data:,">'
         f"<title>{title}</title><style>{_STYLE}</style></head>\n<body><h1>{title}</h1>"
-        f"<p>Recipe <code>{escape(name)}</code>. {escape(str(recipe.get('note', '')))}</p>\n{body}\n</body></html>\n",
+        f"<p>Recipe <code>{escape(name)}</code>. {_prose(str(recipe.get('note', '')))}</p>\n{body}\n</body></html>\n",
         encoding="utf-8",
     )
     return path
@@ -101,9 +102,13 @@ def _sections(out: Path, results: Sequence[Metrics]) -> Iterator[str]:
     yield "<h2>Confusion matrices and per-class scores</h2>"
     for result in results:
         classes = [scores | {"name": name} for name, scores in result["per_class"].items()]
-        note = f"<p>{escape(result['note'])}</p>" if "note" in result else ""
+        note = f"<p>{_prose(result['note'])}</p>" if "note" in result else ""
         pair = figures.confusion_matrix(result) + _table("Class", classes, _PER_CLASS)
         yield f'<h3>{escape(result["name"])}</h3>{note}<div class="pair">{pair}</div>'
+
+
+def _prose(text: str) -> str:
+    return re.sub("`(.+?)`", r"<code>\1</code>", escape(text))
 
 
 def _groups(results: Sequence[Metrics]) -> str:
