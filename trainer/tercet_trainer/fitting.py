@@ -33,6 +33,7 @@ class Fit:
 
 def seed_everything(seed: int) -> None:
     """Call before building a model: its weights and dropout then depend on the seed alone, not on earlier models."""
+    tf.get_logger().setLevel("ERROR")  # it takes the tracing of each new model for a mistake
     keras.backend.clear_session(free_memory=False)
     keras.utils.set_random_seed(seed)
     tf.config.experimental.enable_op_determinism()

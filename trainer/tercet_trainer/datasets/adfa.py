@@ -17,7 +17,7 @@ BYSTANDER_FAMILIES = 3
 _PARTS = ("Training_Data_Master", "Validation_Data_Master", "Attack_Data_Master")
 _TRACE = re.compile(
     rf"(?:^|/)(?P<id>(?:{_PARTS[0]}|{_PARTS[1]})/[^/]+"
-    rf"|{_PARTS[2]}/(?P<family>{'|'.join(CLASSES[1:])})_(?P<run>\d+)/[^/]*?(?P<pid>[^/-]+))$"
+    rf"|{_PARTS[2]}/(?P<family>{'|'.join(CLASSES[1:])})_(?P<run>\d+)/[^/]*?(?P<pid>\d*)\.txt)$"
 )
 
 
@@ -28,7 +28,7 @@ class Trace:
     calls: Calls
     tokens: Bytes
     fold: int | None  # None for a repeat of an earlier trace, and for a sequence that is both normal and attack
-    pid: str | None = None  # of an attack trace, as its name spells it
+    pid: str | None = None  # of an attack trace: the number that ends its name
     bystander: bool = False  # a long-lived process that was merely running during attacks of several families
 
 
