@@ -38,7 +38,7 @@ class Imitator:
         self._chance = random.Random(seed)
 
     def windows(self, count: int) -> Bytes:
-        makers = (self._recorded, self._spliced, self._loop, self._loop)
+        makers = (self._recorded, self._spliced, self._loop, self._loop, self._cycle)
         made = (self._cropped(self._varied(self._chance.choice(makers)())) for _ in range(count))
         return padded(list(made), self._size)
 
@@ -65,6 +65,13 @@ class Imitator:
         odds = [chance.lognormvariate(0, 1.5) for _ in handlers]
         start = self._stretch(250) if chance.random() < 0.25 else b""
         return (start + b"".join(chance.choices(handlers, odds, k=self._size // 2)))[: self._size]
+
+    def _cycle(self) -> bytes:
+        """The same few calls over and over, which is what most of a healthy program's life looks like."""
+        chance = self._chance
+        kinds = sorted({*chance.choice(self._suspects), *chance.choice((b"", self._recorded()))})
+        turn = chance.choices(chance.choices(kinds, k=chance.randint(6, 16)), k=chance.randint(5, 30))
+        return (bytes(turn) * self._size)[: self._size]
 
     def _handler(self, calls: bytes) -> bytes:
         chance = self._chance

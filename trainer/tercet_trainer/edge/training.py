@@ -10,7 +10,7 @@ from pydantic import Field, NonNegativeInt, model_validator
 from tercet.arrays import Bytes, Flags, Floats, Ints
 from tercet.detectors.bundle import MOST_GRAMS, Bundle, Features
 from tercet.errors import TercetError
-from tercet.syscalls.vocabulary import TOKENS
+from tercet.syscalls.vocabulary import PADDING, TOKENS
 from tercet.windows.vectors import FIRST_GRAM, Evidence, Vectorizer
 from tercet_trainer.edge import networks
 from tercet_trainer.edge.grams import choose_grams
@@ -32,7 +32,7 @@ _GAPS_CONSIDERED = 3
 class Network(Settings):
     kind: networks.Kind
     units: Count = 32
-    dropout: Share = 0.1
+    dropout: Share = 0.3
 
 
 class BundleRecipe(Settings):
@@ -54,6 +54,7 @@ class BundleRecipe(Settings):
     rounds: Count
     epochs: Count
     learning_rate: Positive
+    weight_decay: Share
     false_alarms: Share
     lowest_threshold: Annotated[float, Field(gt=0, lt=1)]
     models: dict[Name, Network]
@@ -108,7 +109,7 @@ class Trainer:
         self._pools = [pool[self._evidence(pool)] for pool in imitations]
         chance = np.random.default_rng(seed)
         cropped = np.repeat(
-            np.arange(len(corpus.labels)), np.where(corpus.labels != 0, recipe.crops, min(recipe.crops, 1))
+            np.arange(len(corpus.labels)), np.where(corpus.labels != 0, recipe.crops, recipe.crops // 6)
         )
         quiet = np.concatenate((healthy, self._pools[0][: recipe.imitations // 5]))
         windows = np.concatenate((corpus.windows, _crops(corpus.windows[cropped], chance), quiet))
@@ -178,7 +179,7 @@ class Trainer:
                 labels = np.pad(labels, (0, len(hardest)))
             steps = recipe.epochs * -(-len(labels) // _STEP_WINDOWS)
             rate = keras.optimizers.schedules.CosineDecay(recipe.learning_rate, steps)
-            training = Training(recipe.epochs, _STEP_WINDOWS, rate, patience=None)
+            training = Training(recipe.epochs, _STEP_WINDOWS, rate, patience=None, weight_decay=recipe.weight_decay)
             seconds += fit(model, counts, labels, None, training, title=f"{name}, round {number + 1}").seconds
         unscaled = networks.build(network.kind, *shape, network.units, network.dropout, None)
         return networks.serving(model, unscaled, scale), seconds
@@ -209,11 +210,14 @@ def choose_threshold(scores: Floats, attack: Flags, false_alarms: float, floor: 
 
 
 def _crops(windows: Bytes, chance: np.random.Generator) -> Bytes:
-    """Most of each window, from a random place: the agent may cut the same calls anywhere."""
+    """Most of each window. Half lose their ends, as when cut elsewhere; half lose short runs, as in a lossy log."""
     crops = []
     for window in windows:
-        calls = window.tobytes().lstrip(b"\0")
-        length = int(len(calls) * chance.uniform(0.6, 1))
-        start = chance.integers(len(calls) - length + 1)
-        crops.append(calls[start : start + length])
+        calls = window[window != PADDING]
+        if chance.random() < 0.5:
+            length = int(len(calls) * chance.uniform(0.6, 1))
+            calls = calls[chance.integers(len(calls) - length + 1) :][:length]
+        else:
+            calls = calls[(chance.random(len(calls)) > 0.25).repeat(4)[: len(calls)]]
+        crops.append(calls.tobytes())
     return padded(crops, windows.shape[1])

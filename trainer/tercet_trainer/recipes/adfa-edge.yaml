@@ -18,6 +18,7 @@ folds: {
 }
 
 imitations: 50000
-rounds: 3
+rounds: 4
 epochs: 4
 false_alarms: 0.005
+lowest_threshold: 0.7
