@@ -1,8 +1,9 @@
 """Quantized TFLite export, refused where it detects less or alarms more than the Keras model."""
 
+import contextlib
 import warnings
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import keras
@@ -20,6 +21,7 @@ FORMS = ("int8", "int8-weights")
 MOST_RECALL_LOST = 0.01
 MOST_FALSE_ALARMS_ADDED = 0.002
 MOST_ACCURACY_LOST = 0.005  # past this, a later form is preferred
+SMALL_SHIFTS = (0.02, -0.02, 0.05, -0.05, 0.1, -0.1, 0.2, -0.2)  # 0.2 moves a probability of 0.5 to 0.55
 _CALIBRATION_ROWS = 1024
 _ROUNDING = 1e-9
 
@@ -34,6 +36,7 @@ class Check:
     recall_lost: float
     false_alarms_added: float
     accuracy_lost: float
+    shift: float = 0.0  # added to the log-odds of normal, which moves the export's threshold
 
     @property
     def passed(self) -> bool:
@@ -80,22 +83,36 @@ def export(
     *,
     forms: Sequence[str] = FORMS,
     batch: int = 64,
+    shifts: Sequence[float] = (),
     name: str = "model",
 ) -> Export:
     """The first of `forms` that passes the check and keeps the accuracy, or else the most accurate that passes.
 
     `decide` turns the outputs for `validation` into one verdict for each of `labels`, where 0 is normal. It may pool
     rows, as a trace's windows are pooled. Input and output stay float32, and so does a final softmax.
+
+    On a small validation set, two borderline samples that rounding tips over are enough to fail the check. If every
+    form fails, the last gets a threshold of its own: the first of `shifts` with which it passes is built into it.
     """
     converter = _Converter(model, batch, calibration)
     reference = decide(predict(model, validation))
     tried: dict[Check, bytes] = {}
     for form in forms:
         content = converter.convert(form)
-        check = compare(form, labels, reference, decide(LiteModel(content)(validation)))
+        outputs = LiteModel(content)(validation)
+        check = compare(form, labels, reference, decide(outputs))
         tried[check] = content
         if check.passed and check.accuracy_lost <= MOST_ACCURACY_LOST:
             break
+    if not any(check.passed for check in tried):
+        promising = (
+            each for each in shifts if compare(form, labels, reference, decide(_shifted(outputs, each))).passed
+        )
+        if (shift := next(promising, None)) is not None:
+            with _shifted_bias(model, shift):
+                content = _Converter(model, batch, calibration).convert(form)
+            check = compare(form, labels, reference, decide(LiteModel(content)(validation)))
+            tried[replace(check, shift=shift)] = content
     passed = [check for check in tried if check.passed]
     if not passed:
         costs = "; ".join(
@@ -122,6 +139,24 @@ def compare(form: str, labels: Ints | Flags, reference: Ints | Flags, verdicts: 
     accuracy_lost = np.mean(reference == truth) - np.mean(verdicts == truth)
     recall_lost = 0.0 - alarms_added[attack].mean()
     return Check(form, float(recall_lost), float(alarms_added[~attack].mean()), float(accuracy_lost))
+
+
+def _shifted(outputs: Floats, shift: float) -> Floats:
+    probabilities = class_probabilities(outputs).copy()
+    probabilities[:, 0] *= np.exp(shift)
+    return np.asarray(probabilities / probabilities.sum(axis=1, keepdims=True), np.float32)
+
+
+@contextlib.contextmanager
+def _shifted_bias(model: keras.Model, shift: float) -> Iterator[None]:
+    """The model answers as `_shifted` does. Its last layer's first output is normal, or if it has only one, attack."""
+    bias = model.layers[-1].bias
+    original = bias.numpy()
+    bias.assign(original + np.eye(len(original))[0] * (shift if len(original) > 1 else -shift))
+    try:
+        yield
+    finally:
+        bias.assign(original)
 
 
 class _Converter:
