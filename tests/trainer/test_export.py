@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from tercet_trainer.errors import ExportRefused
-from tercet_trainer.export import SMALL_SHIFTS, above, compare, export
+from tercet_trainer.export import SMALL_SHIFTS, above, compare, export, forms_for
 from tercet_trainer.fitting import predict, seed_everything
 from tercet_trainer.lite import LiteModel
 
@@ -39,6 +39,11 @@ def test_int8_weights_take_over_where_an_outlier_ruins_full_int8():
     exported = export(reading_column_zero(), calibration, with_margin(X), ATTACK, above(0.6))
     assert [(check.form, check.passed) for check in exported.checks] == [("int8", False), ("int8-weights", True)]
     assert exported.form == "int8-weights"
+
+
+def test_full_int8_is_not_offered_for_inputs_with_far_outliers():
+    assert forms_for(X) == ("int8", "int8-weights")
+    assert forms_for(np.vstack([np.tile(X, (100, 1)), [[0, 200, 0, 0]]])) == ("int8-weights",)
 
 
 def test_an_export_that_loses_recall_is_refused():

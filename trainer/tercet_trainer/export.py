@@ -22,6 +22,7 @@ MOST_RECALL_LOST = 0.01
 MOST_FALSE_ALARMS_ADDED = 0.002
 MOST_ACCURACY_LOST = 0.005  # past this, a later form is preferred
 SMALL_SHIFTS = (0.02, -0.02, 0.05, -0.05, 0.1, -0.1, 0.2, -0.2)  # 0.2 moves a probability of 0.5 to 0.55
+_COARSEST_STEP = 0.1  # of the inputs' mean standard deviation
 _CALIBRATION_ROWS = 1024
 _ROUNDING = 1e-9
 
@@ -64,6 +65,15 @@ class Export:
             "float_microseconds": self.float_microseconds,
             "checks": [asdict(check) | {"passed": check.passed} for check in self.checks],
         }
+
+
+def forms_for(x: Floats) -> tuple[str, ...]:
+    """Full int8 gives all inputs one grid of 256 levels. Where outliers stretch it, it blurs the ordinary values.
+
+    The check can miss that: validation data full of repeats passes, and traffic that differs a little then fails.
+    """
+    step = (x.max() - x.min()) / 255
+    return FORMS if step <= _COARSEST_STEP * x[:: max(1, len(x) // 100_000)].std(axis=0).mean() else FORMS[1:]
 
 
 def likeliest(outputs: Floats) -> Ints:

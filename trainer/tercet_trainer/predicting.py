@@ -10,9 +10,9 @@ from typing import Any, TextIO
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from tercet.sequences import read_sequences
 
 from tercet.errors import TercetError
+from tercet.sequences import read_sequences
 from tercet_trainer.datasets.catalog import DATASETS, trace_samples
 from tercet_trainer.datasets.tables import Layout, read_table
 from tercet_trainer.evaluation import as_text, attack_score
@@ -35,7 +35,7 @@ def predict_file(folder: Path, name: str | None, path: Path, out: Path | None) -
     layout = DATASETS[saved.dataset].layout
     classes = as_text(saved.classes)
     scored = attacks = 0
-    with _opened(out) as stream, bar("scoring", None, "sample") as progress:
+    with _opened(out) as stream, bar("scoring", None, " samples") as progress:
         for ids, samples in _traces(path) if layout is None else _flows(path, layout):
             probabilities = saved.model.probabilities(samples, np.arange(len(samples)))
             predicted = probabilities.argmax(axis=1)
@@ -55,6 +55,8 @@ def _model_folder(folder: Path, name: str | None) -> Path:
     models = sorted(path.parent.name for path in folder.glob(f"*/{MANIFEST}"))
     if not models:
         raise TercetError(f"{folder}: holds no model that `tercet-train run` saved (no {MANIFEST})")
+    if name is None and "best" in models:
+        return folder / "best"
     if name is None and len(models) > 1:
         raise TercetError(f"{folder}: holds several models: choose with --model among {', '.join(models)}")
     if name is not None and name not in models:

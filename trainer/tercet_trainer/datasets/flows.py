@@ -33,7 +33,7 @@ def load_flows(
     parts: dict[str, list[Any]] = defaultdict(list)
     ends = []
     dropped = 0
-    with bar("reading", None, "flow") as progress:
+    with bar("reading", None, " flows") as progress:
         for path in files:
             for chunk in read_table(path, layout, labelled=True):
                 progress.update(len(chunk))

@@ -67,7 +67,9 @@ def train_single(spec: AnySingle, problem: Problem, name: str) -> Trained[Single
         from tercet_trainer.models.networks import fit_network
 
         network, fit = fit_network(spec, x, y, validation, classes, problem.seed, name)
-        exported = export.export(network, x, *validation, shifts=export.SMALL_SHIFTS, name=name)
+        exported = export.export(
+            network, x, *validation, forms=export.forms_for(x), shifts=export.SMALL_SHIFTS, name=name
+        )
         blob = Blob.of(f"{name}.tflite", exported.content)
         predictor = NetworkModel(network=blob, parameters=fitting.trainable_parameters(network))
         cost |= {"training_seconds": fit.seconds, "epochs": fit.epochs, "microseconds": exported.microseconds}
