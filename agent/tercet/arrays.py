@@ -1,5 +1,6 @@
 """Array types, and the few numpy tricks that several stages share."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,18 @@ Flags = NDArray[np.bool_]
 Floats = NDArray[np.float32]
 Calls = NDArray[np.uint16]
 
+_ODD_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+
+
+def overlapping(data: Bytes, width: int) -> NDArray[Any]:
+    """A view with an opaque item of `width` bytes at every offset, so that indexing copies whole rows at once."""
+    return np.ndarray((len(data) - width + 1,), f"V{width}", data, strides=(1,))
+
 
 def rows_at(data: Bytes, starts: Ints, width: int) -> Bytes:
-    """Copy `width` bytes from each start. One opaque item a row makes this a memcpy rather than a loop over bytes."""
-    items: NDArray[Any] = np.ndarray((len(data) - width + 1,), f"V{width}", data, strides=(1,))
-    return items[starts].view(np.uint8).reshape(len(starts), width)
+    """Copy `width` bytes from each start."""
+    rows: Bytes = overlapping(data, width)[starts].view(np.uint8).reshape(len(starts), width)
+    return rows
 
 
 def changes(values: NDArray[Any]) -> Flags:
@@ -25,3 +33,34 @@ def changes(values: NDArray[Any]) -> Flags:
     changed[:1] = True
     np.not_equal(values[1:], values[:-1], out=changed[1:])
     return changed
+
+
+def representatives(values: Words) -> Ints:
+    """For each value, the index of one element equal to it, the same for all that are equal.
+
+    Scattering into a hash table costs a tenth of the sort in `np.unique`. Values that lose their slot go round again.
+    """
+    bits = min(len(values).bit_length() + 1, 14)
+    slots = ((values * _ODD_MULTIPLIER) >> np.uint64(64 - bits)).view(np.int64)
+    table = np.empty(1 << bits, np.int64)
+    table[slots] = np.arange(len(values))
+    chosen = table.take(slots)
+    displaced = np.flatnonzero(values.take(chosen) != values)
+    if len(displaced):
+        chosen[displaced] = displaced[representatives(values[displaced] * _ODD_MULTIPLIER)]
+    return chosen
+
+
+def map_distinct(values: NDArray[Any], compute: Callable[[list[int]], list[int]]) -> Ints:
+    """Apply Python once for each distinct 64-bit value. `compute` gets an index of each, and returns their results."""
+    chosen = representatives(values.view(np.uint64))
+    distinct = np.flatnonzero(chosen == np.arange(len(values)))
+    results = np.empty(len(values), np.int64)
+    results[distinct] = compute(distinct.tolist())
+    return results.take(chosen)
+
+
+def ramps(lengths: Ints) -> tuple[Ints, Ints]:
+    """For lengths [2, 3]: the owners [0, 0, 1, 1, 1] and the steps [0, 1, 0, 1, 2]."""
+    owners = np.repeat(np.arange(len(lengths)), lengths)
+    return owners, np.arange(len(owners)) - (np.cumsum(lengths) - lengths)[owners]

@@ -4,7 +4,7 @@ A task's key is `origin << PID_BITS | id`. An origin is one host in one input, s
 effect before the call at index `at` (which may equal the batch's length); marks are in order.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -16,6 +16,7 @@ from tercet.programs import Program
 PID_BITS = 27
 PID_MASK = (1 << PID_BITS) - 1
 NAMELESS = 100_000_000  # ids from here up stand in for a pid that the input does not give
+MAX_TASKS = 16384  # alive at once; past this, the one quiet for longest is forgotten
 NO_TIME = -1
 SECOND = 1_000_000
 EPOCH_FLOOR = 100_000_000 * SECOND  # a smaller time has no date: it is good for intervals only
@@ -85,6 +86,7 @@ class Seen:
     process: int = 0  # key of the thread group's leader, if that is another task
     unit: str = ""
     complete: bool = False  # a selective source is known to record every call of this program
+    pid: int = 0  # the real id of a task whose key is a stand-in
 
 
 @dataclass(slots=True)
@@ -103,6 +105,7 @@ class Exec:
 class Exit:
     at: int
     task: int
+    evicted: bool = False  # not seen to end: the source had too many tasks to remember this one
 
 
 Mark = Open | Close | Gap | Trace | Fork | Seen | Exec | Exit
@@ -134,6 +137,21 @@ def join(batches: Sequence[Batch]) -> Batch:
     if any(batch.time is not None for batch in batches):
         time = np.concatenate([np.full(len(b), NO_TIME) if b.time is None else b.time for b in batches])
     return Batch(np.concatenate([b.task for b in batches]), np.concatenate([b.call for b in batches]), time, marks)
+
+
+def coalesce(batches: Iterable[Batch], calls: int = 49152, marks: int = 2048) -> Iterator[Batch]:
+    """Join small batches, so that the fixed cost of each stage is spread over many calls."""
+    waiting: list[Batch] = []
+    call_count = mark_count = 0
+    for batch in batches:
+        waiting.append(batch)
+        call_count += len(batch)
+        mark_count += len(batch.marks)
+        if call_count >= calls or mark_count >= marks:
+            joined, waiting, call_count, mark_count = join(waiting), [], 0, 0
+            yield joined
+    if waiting:
+        yield join(waiting)
 
 
 @dataclass(slots=True)

@@ -7,6 +7,9 @@ from functools import lru_cache
 from typing import NamedTuple
 
 _SHELLS = frozenset({"sh", "ash", "bash", "dash", "ksh", "mksh", "zsh", "csh", "tcsh", "fish", "hush", "rbash"})
+_WRAPPERS = frozenset(
+    {"env", "nice", "ionice", "chrt", "taskset", "timeout", "nohup", "setsid", "stdbuf", "flock", "setpriv", "time"}
+)
 _MULTICALL = frozenset({"busybox", "toybox", "coreutils"})
 
 
@@ -55,6 +58,11 @@ class Program(NamedTuple):
     def is_shell(self) -> bool:
         """A shell that runs no script file."""
         return not self.script and stem(self.name) in _SHELLS
+
+    @property
+    def is_go_between(self) -> bool:
+        """It runs whatever it is told to, as `sh -c` and `timeout` do, so its caller answers for that."""
+        return self.is_shell if self.inline else stem(self.name) in _WRAPPERS
 
 
 @lru_cache(maxsize=1024)

@@ -1,0 +1,1 @@
+"""Reading text logs by column, with no Python for each line."""

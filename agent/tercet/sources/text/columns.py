@@ -1,0 +1,118 @@
+"""Fields of many lines at once: each operation takes an array of offsets into one chunk of a log."""
+
+import os
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+
+from tercet.arrays import Bytes, Flags, Ints, Words, map_distinct, rows_at
+
+MARGIN = 512  # blanks around the chunk, so that fixed-width loads near its ends stay inside the buffer
+MAX_SPAN = 256
+_BLANKS = b" " * MARGIN
+# The low nibbles of the last n bytes of a word.
+_DIGIT_MASKS = np.array([0x0F0F0F0F0F0F0F0F >> (64 - 8 * n) << (64 - 8 * n) for n in range(9)], np.uint64)
+# Random, so that a watched program cannot choose two names with one hash.
+_HASH_FACTORS = np.frombuffer(os.urandom(MAX_SPAN), np.uint32).astype(np.uint64) << np.uint64(16) | np.uint64(1)
+
+
+@cache
+def _prefix_masks(width: int) -> Bytes:
+    """Row n keeps the first n bytes."""
+    return (np.arange(width) < np.arange(width + 1)[:, None]).astype(np.uint8) * np.uint8(255)
+
+
+def bit_rows(flags: Flags) -> Words:
+    """Rows of 8, 16, 32 or a multiple of 64 flags as integers, the first flag lowest."""
+    count, width = flags.shape
+    packed: Words = np.packbits(flags.ravel(), bitorder="little").view(f"<u{min(width // 8, 8)}")
+    return packed.reshape(count, max(width // 64, 1))
+
+
+def first_true(flags: Flags) -> Ints:
+    """The first true column of each row, or the width if there is none. Rows are as `bit_rows` takes them."""
+    bits = bit_rows(flags)
+    zeros_below = np.bitwise_count(~bits & (bits - 1))
+    found = zeros_below[:, 0].astype(np.int64)
+    for word in range(1, bits.shape[1]):
+        found += zeros_below[:, word] * (found == 64 * word)
+    return found
+
+
+class Text:
+    def __init__(self, *parts: bytes | memoryview) -> None:
+        self.raw = b"".join((_BLANKS, *parts, _BLANKS))
+        self.data = np.frombuffer(self.raw, np.uint8)
+        self._words: Words = np.ndarray((len(self.raw) - 7,), "<u8", self.raw, strides=(1,))
+
+    def rows(self, starts: Ints, width: int) -> Bytes:
+        return rows_at(self.data, starts, width)
+
+    def holds(self, starts: Ints, literal: bytes) -> Flags:
+        """Where the text goes on with `literal`, which has at most eight bytes."""
+        mask = np.uint64((1 << 8 * len(literal)) - 1)
+        matches: Flags = self._words[starts] & mask == np.uint64(int.from_bytes(literal, "little"))
+        return matches
+
+    def number(self, ends: Ints, lengths: Ints | int) -> Ints:
+        """The value of the digits, at most 16, that stop at each end. No digits are 0."""
+        # Three multiplications sum eight digits in a word: into pairs, fours, then the whole.
+        word = self._words[ends - 8]
+        word &= _DIGIT_MASKS.take(lengths, mode="clip")
+        for factor, shift, mask in ((10, 8, 0x00FF00FF00FF00FF), (100, 16, 0x0000FFFF0000FFFF), (10000, 32, 0)):
+            word *= np.uint64((factor << shift) + 1)
+            word >>= np.uint64(shift)
+            if mask:
+                word &= np.uint64(mask)
+        value = word.view(np.int64)
+        if np.max(lengths, initial=0) > 8:
+            value += self.number(ends - 8, np.clip(lengths - 8, 0, 8)) * 100_000_000
+        return value
+
+    def number_from(self, starts: Ints) -> tuple[Ints, Ints]:
+        """The number of at most eight digits at each start, and its length."""
+        lengths = first_true(self.rows(starts, 8) - np.uint8(ord("0")) > 9)
+        return self.number(starts + lengths, lengths), lengths
+
+    def find(self, needle: bytes, starts: Ints, ends: Ints, width: int = 128) -> Ints:
+        """The offset just past the first `needle` (two to eight bytes) between each start and end, or -1."""
+        found = np.full(len(starts), -1)
+        looking = np.arange(len(starts))
+        while len(looking):
+            # Two of the needle's bytes propose a place, and a whole-word comparison settles it.
+            rows, gap = self.rows(starts, width), len(needle) - 2
+            likely = rows == needle[1]
+            likely.ravel()[: rows.size - gap] &= rows.ravel()[gap:] == needle[-1]
+            step = np.minimum(first_true(likely), width - len(needle)) - 1
+            places = starts + step
+            inside = places + len(needle) <= ends
+            hit = self.holds(places, needle) & inside
+            found[looking[hit]] = places[hit] + len(needle)
+            again = np.flatnonzero(inside & ~hit)
+            looking, starts, ends = looking[again], places[again] + 2, ends[again]
+        return found
+
+    def fingerprints(self, starts: Ints, lengths: Ints) -> Words:
+        """A 64-bit hash of each span's first MAX_SPAN bytes."""
+        width = min(max(-(-int(lengths.max(initial=0)) // 8) * 8, 8), MAX_SPAN)
+        return hash_prefixes(self.rows(starts, width), lengths)
+
+    def classify(self, starts: Ints, lengths: Ints, decide: Callable[[bytes], int], prints: Words | None = None) -> Ints:
+        """`decide` for the bytes of each span, asked once for each distinct span."""
+
+        def compute(rows: list[int]) -> list[int]:
+            spans = zip(starts[rows].tolist(), lengths[rows].tolist(), strict=True)
+            return [decide(self.raw[start : start + length]) for start, length in spans]
+
+        return map_distinct(self.fingerprints(starts, lengths) if prints is None else prints, compute)
+
+
+def hash_prefixes(rows: Bytes, lengths: Ints) -> Words:
+    """Hash the first `lengths` bytes of each row, and clear the rest of it."""
+    rows &= _prefix_masks(rows.shape[1]).take(lengths, axis=0, mode="clip")
+    words = rows.view(np.uint64)
+    prints: Words = words[:, 0]
+    for column in range(1, words.shape[1]):
+        prints = (prints ^ prints >> np.uint64(29)) * _HASH_FACTORS[column] + words[:, column]
+    return prints
