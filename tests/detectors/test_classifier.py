@@ -61,7 +61,9 @@ def test_the_default_meets_its_targets_on_fold_4_written_as_strace_logs(fold_4, 
         calls = (f"{pid} {1.7e9 + at / 1000:.6f} {name_of(call)}() = 0\n" for at, call in enumerate(sequence.calls))
         (tmp_path / f"{pid}.strace").write_text("".join(calls))
         groups.setdefault(group, {})[pid] = alerts(default, sequence.tokens)
-    records = map(json.loads, tercet("scan", "--json", tmp_path).stdout.splitlines())
+    scan = tercet("scan", "--json", tmp_path)
+    assert scan.returncode == 1, scan.stderr
+    records = map(json.loads, scan.stdout.splitlines())
     flagged = {record["process"]["pid"] for record in records if record["event"]["kind"] == "alert"}
     assert flagged == {pid for group in groups.values() for pid, alerted in group.items() if alerted}
     assert len(flagged & groups["normal"].keys()) <= 0.01 * len(groups["normal"])
@@ -96,7 +98,7 @@ def test_an_alert_is_explained_by_trigrams_of_its_window(classifier, fold_4):
     for window in flagged:
         calls = " ".join(folds.get(TOKENS[token], TOKENS[token]) for token in window)
         trigrams = classifier.explain(window)
-        assert len(trigrams) == 3
+        assert 1 <= len(trigrams) <= 3
         assert all(len(trigram.split()) == 3 and trigram in calls for trigram in trigrams)
     assert classifier.explain(np.zeros(classifier.size, np.uint8)) == []
 

@@ -1,7 +1,7 @@
 """The networks that `adfa-folds` compares on whole traces. Each yields one fitted model for each of its settings."""
 
 from collections.abc import Iterator
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import keras
 import numpy as np
@@ -13,6 +13,7 @@ from tercet_trainer.fitting import Training, fit, seed_everything
 from tercet_trainer.settings import Count, Positive, Settings, Share
 
 Choices = Annotated[list[Positive], Field(min_length=1)]
+_JITTER = 0.01  # keeps near-identical centres from taking huge weights of opposite sign
 _SHARPNESS = 8  # turns least-squares outputs, which are near 0 and 1, into logits
 
 
@@ -34,6 +35,20 @@ class Mlp(Settings):
         model = keras.Sequential([keras.Input(x.shape[1:]), *hidden, layers.Dense(classes, "softmax")])
         fit(model, x, y, None, Training(self.epochs, 128, self.learning_rate, patience=None))
         yield model
+
+
+class FloatOutput(layers.Layer):  # type: ignore[misc]
+    """A dense layer that the converter leaves unquantized, for weights so large and opposed that they nearly cancel."""
+
+    def __init__(self, units: int) -> None:
+        super().__init__()
+        self.units = units
+
+    def build(self, shape: tuple[int, int]) -> None:
+        self.kernel = self.add_weight((shape[1], self.units), "zeros")
+
+    def call(self, x: Any) -> Any:
+        return keras.ops.sum(x[:, :, None] * self.kernel, axis=1)
 
 
 class Rbf(Settings):
@@ -59,15 +74,34 @@ class Rbf(Settings):
         products = (x @ x[centres].T).astype(np.float64)
         peak = products.max()
         hidden = layers.Dense(len(centres), "exponential", kernel_initializer="zeros")
-        output = layers.Dense(classes, "softmax", use_bias=False)
-        model = keras.Sequential([keras.Input(x.shape[1:]), hidden, output])
+        output = FloatOutput(classes)
+        model = keras.Sequential([keras.Input(x.shape[1:]), hidden, output, layers.Softmax()])
         for setting in settings:
             gamma = setting["gamma"]
             responses = np.exp(gamma * (products - peak))
-            penalty = setting["ridge"] * responses[centres] + 1e-3 * np.eye(len(centres))
+            penalty = setting["ridge"] * responses[centres] + _JITTER * np.eye(len(centres))
             weights = np.linalg.solve(responses.T @ responses + penalty, responses.T @ np.eye(classes)[y])
             model.set_weights([gamma * x[centres].T, np.full(len(centres), -gamma * peak), _SHARPNESS * weights])
             yield model
+
+
+class Pair(Settings):
+    """One network with both as branches, whose probabilities are averaged."""
+
+    kind: Literal["pair"]
+    rbf: Rbf
+    mlp: Mlp
+
+    def settings(self) -> list[dict[str, float]]:
+        return self.rbf.settings()
+
+    def fitted(
+        self, x: Floats, y: Ints, classes: int, seed: int, settings: list[dict[str, float]]
+    ) -> Iterator[keras.Model]:
+        (mlp,) = self.mlp.fitted(x, y, classes, seed, self.mlp.settings())
+        vectors = keras.Input(x.shape[1:])
+        for rbf in self.rbf.fitted(x, y, classes, seed, settings):
+            yield keras.Model(vectors, layers.Average()([rbf(vectors), mlp(vectors)]))
 
 
 class Choice(Settings):
@@ -76,4 +110,5 @@ class Choice(Settings):
     kind: Literal["choice"]
 
 
-Candidate = Annotated[Mlp | Rbf | Choice, Field(discriminator="kind")]
+Network = Mlp | Rbf | Pair
+Candidate = Annotated[Network | Choice, Field(discriminator="kind")]

@@ -12,7 +12,7 @@ from sklearn.metrics import f1_score, roc_auc_score
 from tercet.arrays import Floats, Ints
 from tercet.errors import TercetError
 from tercet_trainer.datasets.adfa import CLASSES, FOLDS, load_adfa
-from tercet_trainer.edge.candidates import Candidate, Choice, Mlp, Rbf
+from tercet_trainer.edge.candidates import Candidate, Choice, Network
 from tercet_trainer.edge.profiles import Profiles
 from tercet_trainer.evaluation import Result, attack_score, detected_at
 from tercet_trainer.export import export
@@ -79,7 +79,7 @@ class Nested:
     recipe: FoldsRecipe
     seed: int
 
-    def outcomes(self, name: str, candidate: Mlp | Rbf) -> list[Outcome]:
+    def outcomes(self, name: str, candidate: Network) -> list[Outcome]:
         """A model fitted without two folds is an inner model for both, so ten fits serve all twenty inner folds."""
         settings = candidate.settings()
         inner = np.zeros((FOLDS, len(settings), len(self.labels), len(CLASSES)), np.float32)
@@ -99,7 +99,7 @@ class Nested:
                 progress.update()
         return outcomes
 
-    def _outcome(self, name: str, candidate: Mlp | Rbf, fold: int, inner: Floats) -> Outcome:
+    def _outcome(self, name: str, candidate: Network, fold: int, inner: Floats) -> Outcome:
         training = self.folds != fold
         labels = self.labels[training]
         shares = np.bincount(labels, minlength=len(CLASSES)).clip(1) / len(labels)

@@ -6,12 +6,15 @@ from pathlib import Path
 
 import numpy as np
 from pydantic import TypeAdapter
+from sklearn.neighbors import NearestNeighbors
 from tercet.sequences import read_sequences
 
-from tercet.arrays import Bytes, Ints
+from tercet.arrays import Bytes, Floats, Ints
 from tercet.errors import TercetError
+from tercet.windows.vectors import Vectorizer
+from tercet_trainer.edge.grams import choose_grams
 from tercet_trainer.edge.judging import train_bundles
-from tercet_trainer.edge.samples import Sample, windows_of
+from tercet_trainer.edge.samples import Sample, lab_samples, windows_of
 from tercet_trainer.edge.training import BundleRecipe, Corpus
 from tercet_trainer.evaluation import Result
 from tercet_trainer.job import Job
@@ -20,6 +23,7 @@ from tercet_trainer.settings import parse
 NORMAL = "normal"
 FEWEST_RECORDINGS = 3  # of each class: one each to train, to set the threshold, and to test
 MOST_NORMAL_WINDOWS = 20_000
+_SAME = 1e-3  # a distance that is only rounding
 _ATTACK_SHARE = 0.05  # attack windows are repeated until they are at least this share of the normal ones
 
 
@@ -78,27 +82,29 @@ def _recordings(folder: Path, label: int) -> list[Sample]:
 def _training_windows(
     recipe: BundleRecipe, samples: Sequence[Sample], chance: np.random.Generator
 ) -> tuple[Bytes, Ints]:
-    """Most of an attack recording is ordinary work. Only its windows that are richest in new trigrams are attacks."""
-    normal = [sample for sample in samples if sample.label == 0]
-    known = np.zeros(1 << 24, np.bool_)
-    for sample in normal:
-        for task in sample.tasks:
-            known[_trigrams(np.pad(task, (3, 0)))] = True
-    healthy = np.unique(windows_of(normal, recipe.window, recipe.stride).tokens, axis=0)
-    healthy = chance.permutation(healthy)[:MOST_NORMAL_WINDOWS]
+    """Most of an attack recording is ordinary work. Only its windows farthest from any healthy one are attacks."""
+
+    def windows(some: Sequence[Sample]) -> Bytes:
+        return np.unique(windows_of(some, recipe.window, recipe.stride).tokens, axis=0)
+
+    normal = chance.permutation(windows([sample for sample in samples if sample.label == 0]))[:MOST_NORMAL_WINDOWS]
+    healthy = np.concatenate((normal, windows(lab_samples())))
+    attacks = {sample: windows([sample]) for sample in samples if sample.label}
+    features = recipe.features(
+        choose_grams((np.concatenate(list(attacks.values())), healthy), recipe.folds, recipe.columns)
+    )
+    vectorizer = Vectorizer(features.split_grams(), recipe.folds, recipe.window, recipe.parts)
+
+    def vectors(some: Bytes) -> Floats:
+        return np.asarray(np.log1p(vectorizer.counts(some).sum(axis=1, dtype=np.float32)))
+
+    nearest = NearestNeighbors(n_neighbors=1, metric="sqeuclidean").fit(vectors(healthy))
     suspects, labels = [], []
-    for sample in samples:
-        if sample.label:
-            windows = windows_of([sample], recipe.window, recipe.stride).tokens
-            novelty = np.array([np.count_nonzero(~known[_trigrams(window)]) for window in windows])
-            if not novelty.any():
-                raise TercetError(f"{sample.id}: every trigram of this attack recording is also in the normal ones")
-            suspects.append(windows[2 * novelty >= novelty.max()])
-            labels += [sample.label] * len(suspects[-1])
-    repeats = int(_ATTACK_SHARE * len(healthy)) // len(labels) + 1
-    return np.concatenate([healthy, *suspects * repeats]), np.array([0] * len(healthy) + labels * repeats)
-
-
-def _trigrams(tokens: Bytes) -> Ints:
-    wide = tokens.astype(np.int64)
-    return wide[:-2] << 16 | wide[1:-1] << 8 | wide[2:]
+    for sample, candidates in attacks.items():
+        distances = nearest.kneighbors(vectors(candidates))[0].ravel()
+        if distances.max() < _SAME:
+            raise TercetError(f"{sample.id}: every window of this attack recording is also in a healthy one")
+        suspects.append(candidates[distances >= distances.max() / 2])
+        labels += [sample.label] * len(suspects[-1])
+    repeats = int(_ATTACK_SHARE * len(normal)) // len(labels) + 1
+    return np.concatenate([normal, *suspects * repeats]), np.array([0] * len(normal) + labels * repeats)

@@ -19,6 +19,4 @@ folds: {
 
 imitations: 50000
 rounds: 4
-epochs: 4
 false_alarms: 0.005
-lowest_threshold: 0.7

@@ -15,14 +15,14 @@ fewest_kinds: 5 # nor is a window with fewer distinct calls, clock reads aside
 folds: {} # tokens that the model reads as another, such as {readv: read}
 
 crops: 12 # random parts of each attack window that are added to the training data; a sixth as many of a normal one
-imitations: 10000 # made-up healthy windows a round; the first round trains on a fifth, a later one on the hardest 4%
-rounds: 2
-epochs: 6 # a round
+imitations: 30000 # made-up healthy windows a round; the first round trains on a fifth, a later one on the hardest 4%
+rounds: 3
+epochs: 4 # a round
 learning_rate: 0.005
 weight_decay: 0.3
 
 false_alarms: 0 # the share of normal validation samples that may reach the threshold
-lowest_threshold: 0.5
+lowest_threshold: 0.7
 
 models:
   rnn: {kind: rnn, units: 32, dropout: 0.3}
