@@ -7,12 +7,12 @@ from pathlib import Path
 
 import click
 import numpy as np
-from tercet.sequences import read_sequences
 
 from lab.record import read_index
 from tercet.arrays import Bytes
 from tercet.detectors.bundle import SHIPPED_NAMES, locate, read_bundle
 from tercet.detectors.classifier import Classifier
+from tercet.sequences import read_sequences
 from tercet.windows.sliding import cut
 
 

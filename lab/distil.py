@@ -7,10 +7,10 @@ from collections import defaultdict
 from pathlib import Path
 
 import click
-from tercet.sequences import read_sequences
 
 from lab.record import read_index
 from tercet.detectors.bundle import LONGEST_WINDOW
+from tercet.sequences import read_sequences
 from tercet.syscalls.vocabulary import TOKENS
 from tercet.windows.sliding import cut
 

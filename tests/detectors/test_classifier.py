@@ -7,12 +7,12 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from tercet.sequences import read_sequences
 
 from tercet.detectors import classifier as module
 from tercet.detectors.bundle import SHIPPED_NAMES, locate, read_bundle
 from tercet.detectors.classifier import load_classifier
 from tercet.errors import TercetError
+from tercet.sequences import read_sequences
 from tercet.syscalls.calls import name_of
 from tercet.syscalls.vocabulary import CLOCK_READS, TOKENS, token_of, tokens_named
 from tercet.windows.sliding import cut

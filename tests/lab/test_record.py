@@ -3,12 +3,12 @@ import subprocess
 import sys
 
 import pytest
-from tercet.sequences import read_sequences
 
 from lab.catalog import CATALOG
 from lab.distil import stretches
 from lab.loads import ODD_KINDS
 from lab.record import read_index
+from tercet.sequences import read_sequences
 from tests.support import ROOT, program
 
 MARKS = {"shell": '"/bin/sh"', "dropped": '/.update"', "sweep": "getdents", "rewrite": '.log.new"'}

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 from pydantic import TypeAdapter
 from sklearn.neighbors import NearestNeighbors
-from tercet.sequences import read_sequences
 
 from tercet.arrays import Bytes, Floats, Ints
 from tercet.errors import TercetError
+from tercet.sequences import read_sequences
 from tercet.windows.vectors import Vectorizer
 from tercet_trainer.edge.grams import choose_grams
 from tercet_trainer.edge.judging import train_bundles

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from tercet.sequences import read_sequences
 
 from tercet.arrays import Bytes, Floats, Ints
+from tercet.sequences import read_sequences
 from tercet.syscalls.vocabulary import CLOCK_READS, TOKENS
 from tercet.windows.sliding import cut
 
