@@ -30,13 +30,13 @@ def read_sequences(
     """The sequences that the classifier would see, each as it ends."""
     tracker = Tracker()
     parts: dict[int, list[Calls]] = {}
-    for batch in coalesce(Reading(format, arch).batches(map(os.fspath, paths))):
+    for batch in coalesce(Reading(format, arch).batches(os.fspath(path) for path in paths)):
         runs = tracker.take(batch)
         ends = np.cumsum(runs.lengths)
         going: dict[int, list[Calls]] = {}
         for run, process in enumerate(runs.processes):
             slot = runs.slots.item(run)
-            so_far = [] if runs.opens[run] == SEQUENCE else going.pop(slot, None) or parts.pop(slot)
+            so_far = [] if runs.opens[run] == SEQUENCE else (going if slot in going else parts).pop(slot)
             so_far.append(runs.calls[ends[run] - runs.lengths[run] : ends[run]])
             if runs.closes[run] == SEQUENCE:
                 calls = np.concatenate(so_far)

@@ -94,7 +94,7 @@ def split_number(path: str) -> tuple[str, int | None]:
     if not path[-1:].isdigit() and not path.endswith((".gz", ".xz")):
         return path, None
     stem, number = _NUMBERED.fullmatch(path).groups()  # type: ignore[union-attr]
-    return stem, number and int(number)
+    return stem, int(number) if number else None
 
 
 def in_order(paths: Iterable[str]) -> Iterator[str]:

@@ -29,7 +29,8 @@ mempolicy,mbind,get_mempolicy,set_mempolicy,set_mempolicy_home_node,migrate_page
 pkey,pkey_alloc,pkey_free,mseal,map_shadow_stack,remap_file_pages,subpage_prot
 
 poll,ppoll,pause select,_newselect,newselect,pselect6,oldselect epoll_wait,epoll_pwait,epoll_pwait2,epoll_wait_old
-epoll_create,epoll_create1 epoll_ctl,epoll_ctl_old eventfd,eventfd2 futex,futex_wait,futex_waitv,futex_wake,futex_requeue
+epoll_create,epoll_create1 epoll_ctl,epoll_ctl_old eventfd,eventfd2
+futex,futex_wait,futex_waitv,futex_wake,futex_requeue
 nanosleep,clock_nanosleep sched_yield restart_syscall io_setup,io_destroy,io_cancel io_submit io_getevents,io_pgetevents
 io_uring_setup,io_uring_register io_uring_enter
 

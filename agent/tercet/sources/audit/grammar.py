@@ -29,11 +29,13 @@ HEAD = Grammar(
     (?: (?P<date>\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d | [A-Z][a-z]{2}\ [\ \d]?\d\ \d\d:\d\d:\d\d)
         (?:\.(?P<decimals>\d{1,9}))? (?P<zone>Z|[+-]\d\d:?\d\d)?\ (?P<host>[\w.\-]+)\  )?
     (?: (?(date) (?![^\s:]*(?:audi|kernel))[^\s:=]+:\  | (?!) )
-      | (?: (?:[^:=\n"']|:[^\s=]){0,80}? (?:audi|kernel)[\w.\-/]* (?:\[\d+\])? (?:\ *(?:\(\ *\d+\))?:\ +|\ \S+\ \S+\ -\ ) )?
+      | (?: (?:[^:=\n"']|:[^\s=]){0,80}? (?:audi|kernel)[\w.\-/]* (?:\[\d+\])?
+            (?:\ *(?:\(\ *\d+\))?:\ +|\ \S+\ \S+\ -\ ) )?
         (?: \[[\w\ .:,+\-]{1,40}\] (?:\[[\ \w]{1,10}\])? \  )? (?:audit:\ )?
         (?: (?:node|host)=(?P<node>[^=\n]{1,255}?)\  )?
         (?P<typed>type=)?
-        (?: (?P<syscall>SYSCALL|1300) | (?!SYSCALL\ |1300\ )(?P<type>(?(typed)\d{4}|(?!))|[A-Z][A-Z_\d]+(?:\[\d+\])?) )[ ]
+        (?: (?P<syscall>SYSCALL|1300)
+          | (?!SYSCALL\ |1300\ )(?P<type>(?(typed)\d{4}|(?!))|[A-Z][A-Z_\d]+(?:\[\d+\])?) )[ ]
         (?(typed)"""
     + _STAMP
     + rb""")
@@ -45,12 +47,26 @@ HEAD = Grammar(
 
 SYSCALL, OTHER, DAEMON, AVC, EXECVE, PATH, PROCTITLE, NOT_A_RECORD, JUNK = range(9)
 _KINDS = {
-    **{b"AVC": AVC, b"EXECVE": EXECVE, b"PATH": PATH, b"PROCTITLE": PROCTITLE},
-    **{b"1400": AVC, b"1309": EXECVE, b"1302": PATH, b"1327": PROCTITLE},
+    b"AVC": AVC,
+    b"EXECVE": EXECVE,
+    b"PATH": PATH,
+    b"PROCTITLE": PROCTITLE,
+    b"1400": AVC,
+    b"1309": EXECVE,
+    b"1302": PATH,
+    b"1327": PROCTITLE,
 }
 _ARCHES = {
-    **{b"40000003": "i386", b"c000003e": "x86_64", b"40000028": "arm", b"28": "arm", b"c00000b7": "aarch64"},
-    **{b"c00000f3": "riscv64", b"14": "ppc", b"80000015": "ppc64", b"c0000015": "ppc64", b"80000016": "s390x"},
+    b"40000003": "i386",
+    b"c000003e": "x86_64",
+    b"40000028": "arm",
+    b"28": "arm",
+    b"c00000b7": "aarch64",
+    b"c00000f3": "riscv64",
+    b"14": "ppc",
+    b"80000015": "ppc64",
+    b"c0000015": "ppc64",
+    b"80000016": "s390x",
 }
 _CALL = re.compile(rb'"?(?:(?:unknown.syscall\()?(-?\d{1,10})\)?|(\w{1,40})(?:\(([\w\-]+)\))?)"?')
 _MULTIPLEXERS = ("socketcall", "ipc")
@@ -84,7 +100,9 @@ def calls(matches: Matches, ends: Ints) -> Ints:
     multiplexed: list[int] = []
 
     def decide(rows: list[int]) -> list[int]:
-        found = [_call(matches.samples[matches.shape[r]]["arch"], text.raw[starts[r] : starts[r] + lengths[r]]) for r in rows]
+        found = [
+            _call(matches.samples[matches.shape[r]]["arch"], text.raw[starts[r] : starts[r] + lengths[r]]) for r in rows
+        ]
         multiplexed.extend(call for call in found if call in (call_id(name) for name in _MULTIPLEXERS))
         return found
 
@@ -96,9 +114,13 @@ def calls(matches: Matches, ends: Ints) -> Ints:
         spans = first_true(text.rows(first, 32) <= ord(" "))
 
         def unfold(places: list[int]) -> list[int]:
-            return [_subcall(name_of(call[rows[at]]), text.raw[first[at] - 4 : first[at] + spans[at] + 1]) for at in places]
+            return [
+                _subcall(name_of(call[rows[at]]), text.raw[first[at] - 4 : first[at] + spans[at] + 1]) for at in places
+            ]
 
-        call[rows] = map_distinct(text.fingerprints(first, spans) + (call[rows].astype(np.uint64) << np.uint64(50)), unfold)
+        call[rows] = map_distinct(
+            text.fingerprints(first, spans) + (call[rows].astype(np.uint64) << np.uint64(50)), unfold
+        )
     return call
 
 

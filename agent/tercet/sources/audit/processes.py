@@ -45,7 +45,9 @@ class Naming:
 class Processes:
     known: OrderedDict[int, Known] = field(default_factory=OrderedDict)
 
-    def record(self, marks: list[Mark], line: int, task: int, ppid: int, exe: str, time: int, execs: bool) -> Naming | None:
+    def record(
+        self, marks: list[Mark], line: int, task: int, ppid: int, exe: str, time: int, execs: bool
+    ) -> Naming | None:
         """Take in a record that may tell something new. `execs` is for a successful execve."""
         parent_key = task & ~PID_MASK | ppid
         known = self.known.get(task)

@@ -188,7 +188,9 @@ class AuditReader(LogReader):
                     if each_serial == event.serial:
                         _add_companion(event.companions, each_kind, text, interpreted)
             done = interpreted or near.stop <= len(lines)
-            for at in (np.flatnonzero((serial[near] == event.serial) & (origin[near] == event.origin)) + near.start).tolist():
+            for at in (
+                np.flatnonzero((serial[near] == event.serial) & (origin[near] == event.origin)) + near.start
+            ).tolist():
                 each_kind = kind.item(at)
                 if each_kind in (EXECVE, PATH, PROCTITLE):
                     _add_companion(event.companions, each_kind, lines[at], interpreted)
@@ -202,7 +204,9 @@ class AuditReader(LogReader):
         self._events = waiting
         if interpreted:
             last = range(max(len(lines) - _COMPANION_LINES, 0), len(lines))
-            self._before = [*self._before, *((kind.item(r), serial.item(r), lines[r]) for r in last)][-_COMPANION_LINES:]
+            self._before = [*self._before, *((kind.item(r), serial.item(r), lines[r]) for r in last)][
+                -_COMPANION_LINES:
+            ]
 
     def _find_losses(self, lines: Lines, matches: Matches, kind: Ints, origin: Ints, serial: Ints) -> None:
         self.searched |= matches.any("separator")
@@ -213,7 +217,9 @@ class AuditReader(LogReader):
             rows = rows[np.argsort(origin[rows], kind="stable")]
         for of_host in np.split(rows, np.flatnonzero(changes(origin[rows])))[1:]:
             host = origin.item(of_host[0])
-            self._note_losses(host, self.serials.setdefault(host, Serials()).read(serial[of_host], of_host + lines.first))
+            self._note_losses(
+                host, self.serials.setdefault(host, Serials()).read(serial[of_host], of_host + lines.first)
+            )
         self._expire_holes(self.splitter.count)
 
     def _expire_holes(self, line: int | None) -> None:

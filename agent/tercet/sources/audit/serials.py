@@ -28,7 +28,9 @@ class Serials:
         steps = np.diff(serials, prepend=-1)
         firsts = np.flatnonzero((steps < 0) | (steps > 1))
         lasts = np.append(firsts[1:], len(serials)) - 1
-        for low, high, line in zip(serials[firsts].tolist(), serials[lasts].tolist(), lines[firsts].tolist(), strict=True):
+        for low, high, line in zip(
+            serials[firsts].tolist(), serials[lasts].tolist(), lines[firsts].tolist(), strict=True
+        ):
             losses += self.expire(line)
             skipped = low - self.highest - 1
             if not self.highest or skipped < -_RESTART:

@@ -133,7 +133,9 @@ def result(line: bytes) -> int | None:
 
 
 def _unescaped(string: bytes) -> bytes:
-    return codecs.decode(string, "unicode_escape", "replace").encode("latin-1", "replace") if b"\\" in string else string
+    return (
+        codecs.decode(string, "unicode_escape", "replace").encode("latin-1", "replace") if b"\\" in string else string
+    )
 
 
 def program(body: bytes) -> Program:

@@ -34,7 +34,7 @@ def first_true(flags: Flags) -> Ints:
     """The first true column of each row, or the width if there is none. Rows are as `bit_rows` takes them."""
     bits = bit_rows(flags)
     zeros_below = np.bitwise_count(~bits & (bits - 1))
-    found = zeros_below[:, 0].astype(np.int64)
+    found: Ints = zeros_below[:, 0].astype(np.int64)
     for word in range(1, bits.shape[1]):
         found += zeros_below[:, word] * (found == 64 * word)
     return found
@@ -98,7 +98,9 @@ class Text:
         width = min(max(-(-int(lengths.max(initial=0)) // 8) * 8, 8), MAX_SPAN)
         return hash_prefixes(self.rows(starts, width), lengths)
 
-    def classify(self, starts: Ints, lengths: Ints, decide: Callable[[bytes], int], prints: Words | None = None) -> Ints:
+    def classify(
+        self, starts: Ints, lengths: Ints, decide: Callable[[bytes], int], prints: Words | None = None
+    ) -> Ints:
         """`decide` for the bytes of each span, asked once for each distinct span."""
 
         def compute(rows: list[int]) -> list[int]:

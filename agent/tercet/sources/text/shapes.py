@@ -112,5 +112,5 @@ class Grammar:
         bits = bit_rows(outside.reshape(-1, width))
         differs: Ints = bits[:, 0]  # type: ignore[assignment]
         for word in range(1, bits.shape[1]):
-            differs = differs | bits[:, word]  # type: ignore[assignment]
+            differs = differs | bits[:, word]
         return differs
