@@ -15,8 +15,8 @@ from tercet.batch import Batch, Exec, Origins
 from tercet.errors import TercetError
 from tercet.sources.capture import CaptureWriter
 from tercet.sources.kernel import KernelSource
-from tercet.sources.kernel.cgroups import DEFAULT_UNITS
 from tercet.sources.kernel.enclosure import OwnCgroup, start_in
+from tercet.sources.units import DEFAULT_UNITS
 
 
 @click.command("record", context_settings={"allow_interspersed_args": False})

@@ -1,10 +1,13 @@
 """What the operator names as an output."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from tercet.errors import TercetError
-from tercet.outputs.base import Output
+
+if TYPE_CHECKING:
+    from tercet.outputs.base import Output
 
 _DEFAULT_PORTS = {"udp": 514, "tcp": 514, "tls": 6514}
 
@@ -62,7 +65,7 @@ class Target:
         return host, port or _DEFAULT_PORTS[self.scheme]
 
 
-def open_output(target: Target) -> Output:
+def open_output(target: Target) -> "Output":
     """Connect to a target. Each kind is imported when it is used, since OpenSSL alone takes megabytes."""
     if target.scheme == "file":
         from tercet.outputs.file import FileOutput

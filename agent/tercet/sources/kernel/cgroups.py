@@ -1,21 +1,17 @@
 """Turns the units and cgroups that the operator names into the program's rules."""
 
 import os
-import re
 import struct
 from collections import deque
 from collections.abc import Sequence
 from pathlib import Path
 
 from tercet.errors import TercetError
+from tercet.sources.units import unit_name
 
-DEFAULT_UNITS = ("system.slice", "user.slice")
 _LEVELS = 16
 _MOST_RULES = 1024
 _ANYWHERE, _MOUNT_ROOT = 0, 1
-_UNIT = re.compile(r"[\w:.\\@-]{1,246}", re.ASCII)
-_WITH_CGROUP = (".service", ".slice", ".scope", ".socket", ".mount", ".swap")
-_WITHOUT_CGROUP = (".timer", ".target", ".path", ".device", ".automount")
 
 
 def mount() -> Path | None:
@@ -27,15 +23,6 @@ def mount() -> Path | None:
 def own_cgroup(root: Path) -> Path:
     lines = Path("/proc/self/cgroup").read_text().splitlines()
     return root / next((line[4:] for line in lines if line.startswith("0::/")), "")
-
-
-def unit_name(name: str) -> str:
-    """As for systemctl, a name without a type is a service."""
-    if name.endswith(_WITHOUT_CGROUP):
-        raise TercetError(f"unit {name} has no processes of its own; name the service that it starts")
-    if not _UNIT.fullmatch(name) or name.endswith(("@", "@.service")):
-        raise TercetError(f"{name!r} is not the name of one unit; for all instances of a template, name their slice")
-    return name if name.endswith(_WITH_CGROUP) else f"{name}.service"
 
 
 class Selection:
