@@ -45,6 +45,11 @@ def record_odd(
     return begin, end
 
 
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
 def _work(trace: Trace, connect: Connect, load: Load, calls: int, reuse: bool) -> None:
     deadline = time.monotonic() + load.seconds / load.starts
     enough = trace.calls() + calls
@@ -62,8 +67,7 @@ def _work(trace: Trace, connect: Connect, load: Load, calls: int, reuse: bool) -
 
 @contextmanager
 def _serving(trace: Trace, program: Program, load: Load, chance: random.Random) -> Iterator[Connect]:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     (trace.folder / "config").write_text(program.config.format(home=trace.folder, port=port))
     command = program.command.format(home=trace.folder, port=port).split()
 
