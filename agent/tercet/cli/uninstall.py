@@ -1,24 +1,30 @@
 """`tercet uninstall`"""
 
-import os
 import shutil
-import subprocess
 from contextlib import suppress
 from pathlib import Path
 
 import click
 
+from tercet.daemon.config import RUNTIME_DIR, STATE_DIR
+from tercet.deploy.system import (
+    ACCESS,
+    CONFIG,
+    ENABLED,
+    LAUNCHER,
+    LOGS_DIR,
+    NAME,
+    OLD_CONFIG,
+    ROTATION,
+    SERVICE,
+    UNIT,
+    USER,
+    is_live,
+    manage,
+)
 from tercet.errors import TercetError
 
-SERVICE = "tercet.service"
-CONFIG = "etc/tercet/tercet.yaml"
-UNIT = f"etc/systemd/system/{SERVICE}"
-ACCESS = f"{UNIT}.d/10-access.conf"
-ENABLED = f"etc/systemd/system/multi-user.target.wants/{SERVICE}"
-USER = "etc/sysusers.d/tercet.conf"
-ROTATION = "etc/logrotate.d/tercet"
-LAUNCHER = "usr/local/bin/tercet"
-_DATA = (CONFIG, f"{CONFIG}.old", "var/lib/tercet", "var/log/tercet")
+_DATA = (CONFIG, OLD_CONFIG, STATE_DIR.relative_to("/"), LOGS_DIR.relative_to("/"))
 
 root_option = click.option(
     "--root",
@@ -26,24 +32,6 @@ root_option = click.option(
     default="/",
     help="Only change the files of the system image in this folder.",
 )
-
-
-def is_live(root: Path) -> bool:
-    """Whether `root` is the running system, which must then be one that we can manage."""
-    if root.resolve() != Path("/"):
-        return False
-    if os.geteuid():
-        raise TercetError("this needs root; use sudo")
-    if not Path("/run/systemd/system").is_dir():
-        raise TercetError("systemd is not running here; start `tercet run -c CONFIG` from your own init system")
-    return True
-
-
-def manage(*command: str) -> str:
-    result = subprocess.run(command, capture_output=True, text=True)
-    if result.returncode:
-        raise TercetError(f"`{' '.join(command)}` failed: {' '.join(result.stderr.split())}")
-    return result.stdout
 
 
 @click.command("uninstall")
@@ -56,12 +44,12 @@ def command(purge: bool, root: Path) -> None:
         manage("systemctl", "stop", SERVICE)
     launcher = root / LAUNCHER
     try:
-        for name in ENABLED, UNIT, ACCESS, USER, ROTATION, *(_DATA if purge else ()):
+        for name in ENABLED, UNIT, ACCESS, USER, ROTATION, RUNTIME_DIR.relative_to("/"), *(_DATA if purge else ()):
             if (root / name).is_dir() and not (root / name).is_symlink():
                 shutil.rmtree(root / name)
             else:
                 (root / name).unlink(missing_ok=True)
-        if launcher.is_symlink() and launcher.readlink().name == "tercet":
+        if launcher.is_symlink() and launcher.readlink().name == NAME:
             launcher.unlink()
     except OSError as error:
         raise TercetError(f"cannot remove {error.filename}: {error.strerror}") from None

@@ -78,7 +78,8 @@ class Config:
     suppress: tuple[Suppression, ...] = ()
 
 
-def load_config(path: str | os.PathLike[str]) -> Config:
+def load_config(path: str | os.PathLike[str], installed_as: Path | None = None) -> Config:
+    """With `installed_as`, the file is read as if it had been copied there."""
     readers: dict[str, Callable[[Setting], Any]] = {
         "state_dir": Setting.path,
         "runtime_dir": Setting.path,
@@ -91,9 +92,10 @@ def load_config(path: str | os.PathLike[str]) -> Config:
         "metrics_file": Setting.path,
         "suppress": lambda setting: tuple(map(_suppression, setting.items("a suppression"))),
     }
-    given = read_settings(Path(path), "the config").keys(*readers)
+    file = installed_as or Path(os.path.abspath(path))
+    given = read_settings(Path(path), file.parent, "the config").keys(*readers)
     values = {key: readers[key](setting) for key, setting in given.items()}
-    file, state_dir = Path(os.path.abspath(path)), values.setdefault("state_dir", STATE_DIR)
+    state_dir = values.setdefault("state_dir", STATE_DIR)
     values.setdefault("runtime_dir", RUNTIME_DIR if file == DEFAULT_CONFIG or state_dir == STATE_DIR else state_dir)
     config = Config(file, **values)
     if config.model == "none" and config.baseline is None:
@@ -153,7 +155,7 @@ def _source(setting: Setting) -> LogConfig | KernelConfig:
 def _pattern(setting: Setting) -> str:
     if setting.text() == STANDARD_INPUT:
         return STANDARD_INPUT
-    folder = glob.escape(os.path.abspath(setting.file.parent))
+    folder = glob.escape(str(setting.folder))
     return os.path.normpath(os.path.join(folder, os.path.expanduser(setting.text())))
 
 

@@ -36,6 +36,7 @@ class _Loader(yaml.SafeLoader):
 @dataclass(frozen=True)
 class Setting:
     file: Path
+    folder: Path  # where relative paths start
     name: str
     node: yaml.Node
 
@@ -59,20 +60,20 @@ class Setting:
             raise self.error(f"{self.name} must be `key: value` pairs, with keys from: {', '.join(known)}")
         found: dict[str, Setting] = {}
         for key_node, node in self.node.value:
-            key = Setting(self.file, "a key", key_node)
+            key = Setting(self.file, self.folder, "a key", key_node)
             name = key.text()
             if name in found:
                 raise key.error(f"{name} is given twice; the first is on line {found[name].node.start_mark.line + 1}")
             if name not in known:
                 raise key.error(f"unknown key {name!r} in {self.name}; {_advice(name, known)}")
-            found[name] = Setting(self.file, name, node)
+            found[name] = Setting(self.file, self.folder, name, node)
         return found
 
     def items(self, name: str) -> list["Setting"]:
         """A list, of which one item may stand alone."""
         if isinstance(self.node, yaml.SequenceNode):
-            return [Setting(self.file, name, node) for node in self.node.value]
-        return [] if self._is_null else [Setting(self.file, name, self.node)]
+            return [Setting(self.file, self.folder, name, node) for node in self.node.value]
+        return [] if self._is_null else [Setting(self.file, self.folder, name, self.node)]
 
     def text(self) -> str:
         if not isinstance(self.node, yaml.ScalarNode):
@@ -95,8 +96,7 @@ class Setting:
         return self.choice("true", "false", "yes", "no", "on", "off") in ("true", "yes", "on")
 
     def path(self) -> Path:
-        """A relative path starts at the file's own folder."""
-        return Path(os.path.abspath(self.file.parent / os.path.expanduser(self.text())))
+        return Path(os.path.normpath(self.folder / os.path.expanduser(self.text())))
 
     def word_or_path(self, *words: str) -> str:
         return self.text().lower() if self.text().lower() in words else str(self.path())
@@ -125,7 +125,7 @@ class Setting:
         return self.node.tag.endswith(":null")
 
 
-def read_settings(file: Path, name: str) -> Setting:
+def read_settings(file: Path, folder: Path, name: str) -> Setting:
     try:
         with file.open("rb") as stream:
             content = stream.read(_LARGEST + 1)
@@ -143,7 +143,7 @@ def read_settings(file: Path, name: str) -> Setting:
         raise TercetError(f"{file}: {name} is nested too deeply") from None
     if node is None:
         raise TercetError(f"{file}: {name} is empty")
-    return Setting(file, name, node)
+    return Setting(file, folder, name, node)
 
 
 def _syntax_fault(error: yaml.MarkedYAMLError) -> str:

@@ -17,8 +17,7 @@ ROOT = Path("/sys/fs/cgroup/unified")
 
 def test_a_working_source_has_no_problems(cgroup):
     assert checks.problems([], [cgroup]) == []
-    ((what, fix),) = checks.problems([], [cgroup, cgroup / "typo"])
-    assert (what, "systemd-cgls" in fix) == (f"{cgroup}/typo is not running", True)
+    assert checks.presence([], [cgroup, cgroup / "typo"]) == ([str(cgroup)], [f"{cgroup}/typo"])
 
 
 @pytest.mark.parametrize("lacking", ["BTF", "libbpf", "cgroup v2", "lockdown", "too old", "64-bit"])

@@ -138,7 +138,8 @@ def test_32_bit_calls_use_their_own_table(cgroup):
         import ctypes, mmap
         page = mmap.mmap(-1, 4096, prot=7)
         page.write(bytes.fromhex("53 89f8 89f3 31c9 cd80 5b c3"))
-        call = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_int, ctypes.c_int)(ctypes.addressof(ctypes.c_char.from_buffer(page)))
+        address = ctypes.addressof(ctypes.c_char.from_buffer(page))
+        call = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_int, ctypes.c_int)(address)
         native = ctypes.CDLL(None).syscall
         call(64, 0); call(102, 3); native(102); native(0x40000000 | 39); native(999); native(-5)"""
     with watch(cgroup) as source:

@@ -67,16 +67,20 @@ def problems(units: Sequence[str] = (), cgroups: Sequence[str | os.PathLike[str]
             found.append(refusal(error))
     if root := mount():
         try:
-            selection = Selection(root, units, cgroups)
-            selection.rules()
+            Selection(root, units, cgroups).rules()
         except TercetError as error:
-            return [*found, (str(error), "correct the source in the config")]
-        present = selection.present()
-        fix = "check the name with `systemd-cgls`; it is watched as soon as it starts"
-        # The slice of logins appears with the first one.
-        absent = [name for name in selection.names if name not in present and not (present and name == "user.slice")]
-        found += [(f"{name} is not running", fix) for name in absent]
+            found.append((str(error), "correct the source in the config"))
     return found
+
+
+def presence(units: Sequence[str], cgroups: Sequence[str | os.PathLike[str]]) -> tuple[list[str], list[str]]:
+    """Which of a source with no `problems` are running, and which are not."""
+    root = mount()
+    assert root
+    selection = Selection(root, units, cgroups)
+    present = selection.present()
+    # The slice of logins appears with the first one.
+    return present, [name for name in selection.names if name not in present and not (present and name == "user.slice")]
 
 
 def _effective_capabilities() -> int:

@@ -1,0 +1,1 @@
+"""Installing the agent as a systemd service, and checking that it can work."""
