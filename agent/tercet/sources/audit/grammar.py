@@ -76,7 +76,9 @@ _PLAIN_ARGUMENT = re.compile(rb" a(\d+)(?:\[0\])?=(.*?)(?= a\d+[=_\[]| ?$)")
 _HEX = re.compile(rb"(?:[0-9A-F]{2})+")
 _ARGUMENTS_READ = 24
 LOSS = re.compile(rb"kauditd_printk_skb: (\d{1,9}) callbacks suppressed|audit_lost=\d+|audit: backlog limit exceeded")
-KERNEL_LINE = re.compile(rb"\s*$|.{0,80}? kernel: |(?:<\d+>)?\[[ \d.]+\] ")
+KERNEL_LINE = re.compile(
+    rb"\s*$|(?!.*(?:SYSCALL|type=1300) )(?:.{0,80}? (?:kernel|audi[\w\-]+)(?:\[\d+\])?: |(?:<\d+>)?\[[ \d.]+\] )"
+)
 
 
 def recognises(line: bytes) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from tercet.batch import MAX_TASKS, NO_TIME, PID_MASK, SECOND, Exec, Exit, Fork, Mark, Seen
 from tercet.programs import Program, identify, is_interpreter
+from tercet.sources.text.reader import after, before
 
 _REMEMBERED = MAX_TASKS - 256  # so that the pipeline never forgets a task that is remembered here
 _INIT = 1
@@ -52,7 +53,7 @@ class Processes:
         parent_key = task & ~PID_MASK | ppid
         known = self.known.get(task)
         if known and not self._is_same(task, known, ppid, exe, execs):
-            marks.append(Exit(line, task))
+            marks.append(Exit(before(line), task))
             known = None
         naming = None
         if known is None:
@@ -60,16 +61,16 @@ class Processes:
             parent = self.known.get(parent_key)
             if parent and (execs or parent.exe == exe):
                 self.known.move_to_end(parent_key)
-                marks.append(Fork(line, task, parent_key, False, time))
+                marks.append(Fork(before(line), task, parent_key, False, time))
             else:
-                seen = Seen(line, task, Program(exe) if exe and not execs else None, parent_key if ppid else 0)
+                seen = Seen(before(line), task, Program(exe) if exe and not execs else None, parent_key if ppid else 0)
                 marks.append(seen)
                 naming = Naming(seen, exe) if is_interpreter(exe) else None
         self.known.move_to_end(task)
         known.ppid = ppid
         if execs:
             known.exe = exe
-            started = Exec(line + 1, task, Program(exe), time)
+            started = Exec(after(line), task, Program(exe), time)
             marks.append(started)
             naming = Naming(started, exe)
         return naming
@@ -80,11 +81,11 @@ class Processes:
         known = self.known.get(child)
         if known and NO_TIME < known.since < time - SECOND and task in self.known:
             self.known[child] = Known(task & PID_MASK, self.known[task].exe, time)
-            marks += Exit(line, child), Fork(line, child, task, False, time)
+            marks += Exit(before(line), child), Fork(before(line), child, task, False, time)
 
     def exited(self, marks: list[Mark], line: int, task: int) -> None:
         self.known.pop(task, None)
-        marks.append(Exit(line + 1, task))
+        marks.append(Exit(after(line), task))
 
     def _is_same(self, task: int, known: Known, ppid: int, exe: str, execs: bool) -> bool:
         if exe and exe != known.exe and not execs:
@@ -94,6 +95,6 @@ class Processes:
 
     def _remember(self, marks: list[Mark], line: int, task: int, known: Known) -> Known:
         if len(self.known) >= _REMEMBERED:
-            marks.append(Exit(line, self.known.popitem(last=False)[0], evicted=True))
+            marks.append(Exit(before(line), self.known.popitem(last=False)[0], evicted=True))
         self.known[task] = known
         return known

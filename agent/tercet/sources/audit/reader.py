@@ -15,7 +15,7 @@ from tercet.sources.audit.processes import Companions, Naming, Processes
 from tercet.sources.audit.serials import Serials
 from tercet.sources.text.columns import first_true
 from tercet.sources.text.lines import Lines
-from tercet.sources.text.reader import LogReader
+from tercet.sources.text.reader import LogReader, after, before
 from tercet.sources.text.shapes import Matches
 from tercet.syscalls.calls import TOKEN_OF
 from tercet.syscalls.vocabulary import token_flags, tokens_named
@@ -56,7 +56,7 @@ class AuditReader(LogReader):
     def begin(self, path: str) -> None:
         super().begin(path)
         for host, origin in self.hosts.items():
-            self._marks.append(Open(self.splitter.count, origin, "process", path, host, selective=True))
+            self._marks.append(Open(before(self.splitter.count), origin, "process", path, host, selective=True))
 
     def _waiting_since(self) -> int | None:
         holes = [serials.holes[0].line for serials in self.serials.values() if serials.holes]
@@ -69,7 +69,7 @@ class AuditReader(LogReader):
         self._expire_holes(None)
 
     def _end(self) -> None:
-        self._marks += [Close(self.splitter.count, origin) for origin in self.hosts.values()]
+        self._marks += [Close(before(self.splitter.count), origin) for origin in self.hosts.values()]
 
     def _read(self, lines: Lines) -> None:
         matches = grammar.HEAD.match(lines.text, lines.starts, lines.ends)
@@ -84,7 +84,9 @@ class AuditReader(LogReader):
         for row in np.flatnonzero((kind == JUNK) & (lines.ends > lines.starts)).tolist():
             if loss := grammar.LOSS.search(lines[row], 0, 256):
                 lost = int(loss[1] or 0)
-                self._marks += [Gap(lines.first + row, each, "kernel log", lost) for each in self.hosts.values()]
+                self._marks += [
+                    Gap(before(lines.first + row), each, "kernel log", lost) for each in self.hosts.values()
+                ]
             elif not grammar.KERNEL_LINE.match(lines[row]):
                 unread.append(row)
         if unread:
@@ -110,7 +112,9 @@ class AuditReader(LogReader):
                 if len(self.hosts) >= MAX_HOSTS:
                     raise TercetError(f"it names more than {MAX_HOSTS} hosts; split it")
                 self.hosts[host] = self.origins.new()
-                self._marks.append(Open(first_line, self.hosts[host], "process", self.path, host, selective=True))
+                self._marks.append(
+                    Open(before(first_line), self.hosts[host], "process", self.path, host, selective=True)
+                )
             return self.hosts[host]
 
         records = np.flatnonzero(kind < NOT_A_RECORD)
@@ -169,7 +173,7 @@ class AuditReader(LogReader):
         if naming := self.processes.record(self._marks, line, task, ppid, exe, time, execs):
             self._events.append(_Event(line, task >> PID_BITS, serial, naming))
         if len(self._marks) > marks_before and _OUR_KEY.search(record):
-            self._marks.append(Seen(line + execs, task, None, complete=True))
+            self._marks.append(Seen(after(line) if execs else before(line), task, None, complete=True))
         if token == _EXIT_GROUP:
             self.processes.exited(self._marks, line, task)
         elif token == _CLONE and success:
@@ -227,7 +231,7 @@ class AuditReader(LogReader):
             self._note_losses(origin, serials.expire(line))
 
     def _note_losses(self, origin: int, losses: list[tuple[int, int]]) -> None:
-        self._marks += [Gap(line, origin, "audit serial gap", lost) for line, lost in losses]
+        self._marks += [Gap(before(line), origin, "audit serial gap", lost) for line, lost in losses]
 
 
 def _add_companion(companions: Companions, kind: int, record: bytes, interpreted: bool) -> None:

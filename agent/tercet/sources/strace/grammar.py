@@ -9,86 +9,99 @@ from functools import lru_cache
 import numpy as np
 
 from tercet.arrays import Flags, Ints
-from tercet.batch import NO_TIME, SECOND
-from tercet.programs import Program, identify
+from tercet.batch import PID_MASK
+from tercet.programs import Program, identify, is_interpreter
 from tercet.sources.text.columns import Text, first_true, hash_prefixes
+from tercet.sources.text.lines import Lines
 from tercet.sources.text.shapes import Grammar, Matches
 from tercet.syscalls.calls import call_id
 from tercet.syscalls.vocabulary import TOKENS, UNKNOWN, token_of
 
+# In the order of strace's printleader(). A pid is padded on its right, and -r's whole seconds on their left.
 PREFIX = Grammar(
     rb"""
     \ *
     (?: \[pid\ +(?P<label>\d{1,8})(?:<(?P<label_comm>[^>\n]*)>)?\]\ +
-      | (?P<pid>\d{1,8})(?:<(?P<comm>[^>\n]*)>)?\ + )?
+      | (?!(?<=\ )\d{1,4}\ [^\ \d]) (?P<pid>\d{1,8})(?:<(?P<comm>[^>\n]*)>)?\ + )?
+    (?: \[[a-z]\w*[_:][\w:.,\-]+\]\  )?
     (?: (?: (?P<hour>\d\d):(?P<minute>\d\d):(?P<second>\d\d) | (?P<epoch>\d{9,11}) | (?P<delta>\d{1,6}) )
         (?:\.(?P<decimals>\d{1,9}))?\ + )?
     (?: \(\+\ *\d+(?:\.\d+)?\)\  )?
-    (?: \[\ *-?\d{1,7}\]\  )?
+    (?: \[\ *-?(?:\d{1,7}|\d{10})\]\  )?
     (?: \[(?P<address>[0-f]{8}|[0-f]{16})\]\  )?
     (?P<body>[_-z<+\->|?])
     """,
     {"address": b"0f", "body": b"_z", "comm": b"?z", "label_comm": b"?z"},
 )
 
-# What a line is. From FORK on, Python has to look at it.
-CALL, RESUME, IGNORED, WRITE, FORK, EXEC, EXIT, DOUBTFUL, RESULT, ENDED, SUPERSEDED, JUNK = range(12)
-IS_CALL = np.isin(np.arange(JUNK + 1), (CALL, WRITE, FORK, EXEC, EXIT, DOUBTFUL))
+# What a line is. From FORK on, Python has to look at it. RESULT resumes a fork or an execve; CONTINUED is the rest
+# of a line that output broke off; DOUBTFUL looks like a call of an unknown name.
+CALL, RESUME, IGNORED, WRITE, FORK, EXEC, EXIT, RESULT, ENDED, SUPERSEDED, CONTINUED, DOUBTFUL, JUNK = range(13)
+IS_CALL = np.isin(np.arange(JUNK + 1), (CALL, WRITE, FORK, EXEC, EXIT))
 _KIND_OF_TOKEN = {"clone": FORK, "execve": EXEC, "exit": EXIT, "exit_group": EXIT, "unknown": DOUBTFUL}
 _HEAD_WIDTH = 32
 _CALL_HEAD = re.compile(rb"([a-z_][a-z_0-9]*|\?\?\?)\(")
-RESUME_HEAD = re.compile(rb"<\.\.\. ([a-z_0-9?]+)")
+_RESUME_HEAD = re.compile(rb"<\.\.\. ([a-z_0-9?]+)")
+_LABEL = re.compile(rb"\[pid +\d+[\]<]")
 
-_STRING = rb'"((?:[^"\\]|\\.)*)"'
-_EXECVE = re.compile(rb"execve(?:at\([^,]*, |\()" + _STRING + rb"(?:\.\.\.)?, (?:\[(.*))?")
-_ARGUMENT = re.compile(_STRING + rb"(\.\.\.)?(?:, )?")
-_RESULT = re.compile(rb"\) += (-?\d+|\?)(?:<[^>]*>)?(?: /\*.*?\*/| [A-Z_0-9]+(?: \([^()]*\))?)*(?: <[\w.]+>)?\s*$")
-_STANDARD_WRITE = re.compile(rb"write\([12](?:<.*?>)?, " + _STRING + rb"(\.\.\.)?, (\d+)(.*)", re.DOTALL)
-_WRITE_WITHOUT_OUTPUT = re.compile(rb"\) += (?:[-\d]\d*|\?)(?: .*)?| <(?:unfinished|detached) \.\.\.>.*")
-NOTICE = re.compile(rb"Process (\d+) (attached|detached)(?: with \d+ threads| - interrupt to quit)?$")
+_STRING = rb'"([^"\\]*(?:\\.[^"\\]*)*)"'
+_EXECVE = re.compile(rb'execve(?:at\([^"]*|\((?:\w+=)?)' + _STRING + rb"(?:\.\.\.)?, (?:\w+=)?")
+_ARGUMENT = re.compile(rb"(?:\[|, )" + _STRING + rb"(\.\.\.)?")
+_ARGUMENTS_READ = 24
+_TAIL = 256  # bytes at a line's end in which its result is looked for
+# The last place that fits to the very end, as a string or a -Y name before it may hold the likes of `) = 0`.
+_RESULT = re.compile(
+    rb".*\) += (-?\d{1,18}|\?)(?:<[^>]*>)?(?: /\* (\d{1,8})[^*]*\*/| \w+| \([^()]*\))*(?: <[\w.]+>)?\s*$", re.DOTALL
+)
+_ANY_RESULT = re.compile(rb'\) += [-\d?](?:[^"]*|\d*[< ].*)$')
+_CLONE_FLAGS = re.compile(rb"flags=(?:(0x[0-9a-f]+)|[\w|]*CLONE_THREAD)")
+_CLONE_THREAD = 0x10000
+_STANDARD_WRITE = re.compile(rb'write\([12](?:<[^"]*>)?, ' + _STRING + rb"(\.\.\.)?, (\d.*)", re.DOTALL)
+_AFTER_STRING = Grammar(rb'"(?:\.\.\.)?,\ \d+(?:\)\ +=|\ <[ud])', {})  # as it goes on with no output in between
+NOTICE = re.compile(rb"Process (\d{1,8}) (attached|detached)(?: with \d+ threads| - interrupt to quit)?$")
+SUPERSEDER = re.compile(rb"by execve in pid (\d{1,8})")
 CHATTER = re.compile(
     rb"\s*$|\S*strace: |\[ Process PID=|Process \d+ |System call usage summary| \* \d+ bytes in buffer"
     rb"|% time |------ |\s*\d+\.\d\d +\d+\.\d+ +(\d+ +){1,3}\w+$"
 )
-_ARGUMENTS_READ = 24
 
 
 @dataclass(slots=True)
 class Columns:
     matches: Matches
-    label: Ints  # the pid on the line, or 0
+    task: Ints  # the pid on the line, or 0
     body: Ints  # offset of what follows the prefix
     kind: Ints
     call: Ints
+    unfinished: Flags  # the line ends with a note that its call goes on
 
 
-def parse(text: Text, starts: Ints, ends: Ints) -> Columns:
+def parse(lines: Lines) -> Columns:
+    columns = _parse(lines.text, lines.starts, lines.ends)
+    if columns.kind.max() == JUNK:
+        # Output with no line break runs into the next label.
+        rows = np.flatnonzero(columns.kind == JUNK)
+        spans = zip(rows.tolist(), lines.starts[rows].tolist(), lines.ends[rows].tolist(), strict=True)
+        labels = {row: found.start() for row, low, high in spans if (found := _LABEL.search(lines.text.raw, low, high))}
+        if labels:
+            lines.starts[list(labels)] = list(labels.values())
+            return _parse(lines.text, lines.starts, lines.ends)
+    return columns
+
+
+def _parse(text: Text, starts: Ints, ends: Ints) -> Columns:
     matches = PREFIX.match(text, starts, ends)
-    label = matches.number("pid") if matches.any("pid") else np.zeros(len(starts), np.int64)
+    pid = matches.number("pid") if matches.any("pid") else np.zeros(len(starts), np.int64)
     if matches.any("label"):
-        label += matches.number("label")
+        pid += matches.number("label")
     body = starts + matches.each(lambda sample: len(sample[0]) - 1)
     heads = text.rows(body, _HEAD_WIDTH)
     lengths = np.minimum(first_true((heads == ord("(")) | (heads == ord(">"))) + 1, ends - body)
     lengths[matches.shape < 0] = 0
     lengths = np.minimum(lengths, _HEAD_WIDTH)
     meaning = text.classify(body, lengths, _meaning, hash_prefixes(heads, lengths))
-    return Columns(matches, label, body, meaning >> 16, meaning & 0xFFFF)
-
-
-def times(matches: Matches) -> tuple[Ints, Flags | None]:
-    """Each line's time as written, and which of them are intervals since the line before (-r)."""
-    seconds = matches.number("epoch") if matches.any("epoch") else np.zeros(len(matches.starts), np.int64)
-    if matches.any("hour"):
-        seconds += matches.number("hour") * 3600 + matches.number("minute") * 60 + matches.number("second")
-    relative = None
-    if matches.any("delta"):
-        seconds += matches.number("delta")
-        relative = matches.each(lambda sample: sample["delta"] is not None) > 0
-    seconds *= SECOND
-    seconds += matches.microseconds("decimals") if matches.any("decimals") else 0
-    seconds[matches.each(lambda sample: not any(sample.group("epoch", "hour", "delta")), True) > 0] = NO_TIME
-    return seconds, relative
+    unfinished = text.holds(ends - 5, b" ...>") | text.holds(ends - 8, b"process>")  # <ptrace(...):No such process>
+    return Columns(matches, pid, body, meaning >> 16, meaning & 0xFFFF, unfinished)
 
 
 @lru_cache(maxsize=2048)
@@ -99,7 +112,7 @@ def _meaning(head: bytes) -> int:
         kind = WRITE if name == "write" else _KIND_OF_TOKEN.get(TOKENS[token_of(name)], CALL)
         # A word of a program's output must not use up an id: a doubtful call gets one once it is believed.
         return kind << 16 | (kind != DOUBTFUL and call_id(name))
-    if found := RESUME_HEAD.match(head):
+    if found := _RESUME_HEAD.match(head):
         kind = _KIND_OF_TOKEN.get(TOKENS[token_of(found[1].decode())], CALL)
         return {FORK: RESULT, EXEC: RESULT, EXIT: IGNORED}.get(kind, RESUME) << 16
     if head.startswith((b"+++ exited", b"+++ killed")):
@@ -114,28 +127,39 @@ def recognises(line: bytes) -> bool:
     if prefix is None:
         return False
     body = line[prefix.end() - 1 :]
-    call = _CALL_HEAD.match(body)
-    if call:
-        return token_of(call[1].decode()) != UNKNOWN or result(body) is not None
-    return bool(RESUME_HEAD.match(body)) or body.startswith((b"--- SIG", b"+++ exited", b"+++ killed"))
+    if call := _CALL_HEAD.match(body):
+        # Source code has lines such as `close(fd);` too.
+        known = token_of(call[1].decode()) != UNKNOWN or call[1].startswith(b"syscall_")
+        return known and (has_result(body) or body.endswith(b" ...>") or bool(prefix["pid"] or prefix["label"]))
+    return bool(_RESUME_HEAD.match(body)) or body.startswith((b"--- SIG", b"+++ exited", b"+++ killed"))
 
 
 def name(body: bytes) -> str:
     """The call that a body starts or resumes."""
-    found = _CALL_HEAD.match(body) or RESUME_HEAD.match(body)
+    found = _CALL_HEAD.match(body) or _RESUME_HEAD.match(body)
     return found[1].decode() if found else ""
 
 
-def result(line: bytes) -> int | None:
-    """What the call returned, -1 if that is not known, or None if the line does not end the call."""
-    found = _RESULT.search(line, max(line.rfind(b")", 0, line.rfind(b" = ") + 1), 0))
-    return None if found is None else -1 if found[1] == b"?" else int(found[1][:18])
+def has_result(text: bytes) -> bool:
+    return _ANY_RESULT.search(text, max(len(text) - 16 * _TAIL, 0)) is not None
+
+
+def result(text: bytes) -> int | None:
+    """What a fork or an execve returned, -1 if that is not known, or None if the text does not end the call."""
+    found = _RESULT.match(text, max(len(text) - _TAIL, 0))
+    if found is None:
+        return None
+    value = -1 if found[1] == b"?" else int(found[2] or found[1])  # a translated pid is the one that labels show
+    return value if value <= PID_MASK else -1
+
+
+def makes_thread(text: bytes) -> bool:
+    found = _CLONE_FLAGS.search(text.partition(b" = ")[0])
+    return found is not None and (found[1] is None or bool(int(found[1], 16) & _CLONE_THREAD))
 
 
 def _unescaped(string: bytes) -> bytes:
-    return (
-        codecs.decode(string, "unicode_escape", "replace").encode("latin-1", "replace") if b"\\" in string else string
-    )
+    return codecs.escape_decode(string, "replace")[0] if b"\\" in string else string
 
 
 def program(body: bytes) -> Program:
@@ -143,22 +167,40 @@ def program(body: bytes) -> Program:
     found = _EXECVE.match(body)
     if found is None:
         return Program("(unknown)")
+    started = _executable(found[1])
+    if not is_interpreter(started.executable):
+        return started
     argv: list[str] = []
-    at = found.start(2)
-    while at >= 0 and len(argv) < _ARGUMENTS_READ and (argument := _ARGUMENT.match(body, at)):
-        argv.append(os.fsdecode(_unescaped(argument[1])) + "..." * bool(argument[2]))
-        at = argument.end()
-    return identify(os.fsdecode(_unescaped(found[1])) or "(descriptor)", argv)
+    while len(argv) < _ARGUMENTS_READ and (found := _ARGUMENT.match(body, found.end())):
+        argv.append(os.fsdecode(_unescaped(found[1])) + "..." * bool(found[2]))
+    return identify(started.executable, argv)
 
 
-def output_to_come(body: bytes) -> int:
-    """How many bytes of a write to standard output or error show up on the lines after this one."""
+@lru_cache(maxsize=256)
+def _executable(path: bytes) -> Program:
+    return Program(os.fsdecode(_unescaped(path[:16384])) or "(descriptor)")
+
+
+def may_hold_output(text: Text, bodies: Ints, ends: Ints) -> Flags:
+    """Which of these write calls go to standard output or error, and are not plainly whole."""
+    descriptor, digits = text.number_from(bodies + len("write("))
+    doubtful: Flags = (digits == 1) & (descriptor >= 1) & (descriptor <= 2)
+    rows = np.flatnonzero(doubtful)
+    starts = text.find(b', "', bodies[rows], ends[rows])
+    rows, starts = rows[starts >= 0], starts[starts >= 0]
+    quotes = starts + first_true(text.rows(starts, 64) == ord('"'))
+    whole = (_AFTER_STRING.match(text, quotes, ends[rows]).shape >= 0) & (quotes < ends[rows])
+    doubtful[rows[whole & ~text.holds(quotes - 1, b"\\")]] = False
+    return doubtful
+
+
+def output(body: bytes) -> tuple[int, int] | None:
+    """If what a write wrote follows its arguments: how many bytes, and how many of them are on later lines."""
     found = _STANDARD_WRITE.match(body)
-    if found is None:
-        return 0
-    shown, digits, rest = _unescaped(found[1]), found[3][:18], found[4]
-    leading_digits = len(shown) - len(shown.lstrip(b"0123456789"))
-    if _WRITE_WITHOUT_OUTPUT.fullmatch(rest) and (not shown or not rest.startswith(shown.split(b"\n")[0][:8] or b"\n")):
-        return 0
-    count = int(digits[: len(digits) - leading_digits] or 0) if found[2] else len(shown)
-    return max(count - (len(digits) - len(str(count)) + len(rest) + 1), 0)
+    if found is None or _AFTER_STRING.pattern.match(body, found.end(1)):
+        return None
+    first_line, rest = _unescaped(found[1]).split(b"\n")[0].rstrip(b"\r"), found[3]
+    for digits in range(1, 10):  # the output may begin with digits too
+        if rest[:digits].isdigit() and rest.startswith(first_line, digits) and (first_line or len(rest) == digits):
+            return int(rest[:digits]), int(rest[:digits]) - (len(rest) - digits + 1)
+    return None

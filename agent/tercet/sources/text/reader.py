@@ -1,6 +1,7 @@
 """What the strace and audit readers share: lines in, batches out, and a short delay to put marks in their place."""
 
 from abc import ABC, abstractmethod
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from operator import attrgetter
@@ -10,6 +11,15 @@ import numpy as np
 from tercet.arrays import Calls, Ints
 from tercet.batch import Batch, Mark, Origins
 from tercet.sources.text.lines import Lines, Splitter, Unread
+
+
+def before(line: int) -> int:
+    """Where a mark stands until it is released. Lines count double, so that a mark stays with the line it is about."""
+    return 2 * line
+
+
+def after(line: int) -> int:
+    return 2 * line + 1
 
 
 @dataclass
@@ -75,10 +85,10 @@ class LogReader(ABC):
     def _cannot_read(self, line: int, count: int = 1) -> None:
         self.unread.add(self.path, line - self.file_start + 1, count)
 
-    def _release(self, before: int | None) -> Batch:
-        limit = self.splitter.count + 1 if before is None else before
+    def _release(self, first_held: int | None) -> Batch:
+        limit = self.splitter.count + 1 if first_held is None else first_held
         self._marks.sort(key=attrgetter("at"))
-        marks = [mark for mark in self._marks if mark.at < limit]
+        marks = self._marks[: bisect_left(self._marks, before(limit), key=attrgetter("at"))]
         del self._marks[: len(marks)]
         ready = []
         while self._held and self._held[0][0][0] < limit:
@@ -92,7 +102,7 @@ class LogReader(ABC):
                 mark.at = 0
             return Batch(marks=marks)
         line, task, call, time = ready[0] if len(ready) == 1 else map(np.concatenate, zip(*ready, strict=True))
-        for mark, at in zip(marks, np.searchsorted(line, [mark.at for mark in marks]).tolist(), strict=True):
+        for mark, at in zip(marks, np.searchsorted(line, [(mark.at + 1) // 2 for mark in marks]).tolist(), strict=True):
             mark.at = at
         return Batch(task, call, time, marks)
 

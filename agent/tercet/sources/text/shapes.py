@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tercet.arrays import Ints
+from tercet.arrays import Flags, Ints
 from tercet.sources.text.columns import MAX_SPAN, Text, bit_rows
 
 _WORTH_A_PASS = 24  # lines that repay one comparison's fixed cost
@@ -37,6 +37,11 @@ class Matches:
 
     def any(self, group: str) -> bool:
         return any(sample[group] is not None for sample in self.samples)
+
+    def has(self, *groups: str) -> Flags:
+        """The lines in which one of these groups took part."""
+        found = [any(sample[group] is not None for group in groups) for sample in self.samples]
+        return np.array([*found, False]).take(self.shape)
 
     def span(self, group: str) -> tuple[Ints, Ints]:
         """The start and length of a group in each line; the length is 0 where it took no part."""
