@@ -75,7 +75,10 @@ def command(given: Path | None, no_start: bool, root: Path) -> None:
     if no_start or not live:
         click.echo(f"Installed {SERVICE}, with the config {installed}. It starts at the next boot.")
         return
-    manage("systemctl", "restart", SERVICE)
+    try:
+        manage("systemctl", "restart", SERVICE)
+    except TercetError:
+        raise TercetError("the service is installed, but did not start; `journalctl -u tercet` says why") from None
     click.echo(f"Tercet is running, with the config {installed}. See `tercet status` and `journalctl -t tercet`.")
 
 
