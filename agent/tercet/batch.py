@@ -139,6 +139,18 @@ def join(batches: Sequence[Batch]) -> Batch:
     return Batch(np.concatenate([b.task for b in batches]), np.concatenate([b.call for b in batches]), time, marks)
 
 
+def split(batch: Batch, at: int) -> tuple[Batch, Batch]:
+    """The calls before this index with every mark up to it, and the rest. They take over its marks."""
+    early = [mark for mark in batch.marks if mark.at <= at]
+    late = batch.marks[len(early) :]
+    for mark in late:
+        mark.at -= at
+    times = (None, None) if batch.time is None else (batch.time[:at], batch.time[at:])
+    return Batch(batch.task[:at], batch.call[:at], times[0], early), Batch(
+        batch.task[at:], batch.call[at:], times[1], late
+    )
+
+
 def coalesce(batches: Iterable[Batch], calls: int = 49152, marks: int = 2048) -> Iterator[Batch]:
     """Join small batches, so that the fixed cost of each stage is spread over many calls."""
     waiting: list[Batch] = []

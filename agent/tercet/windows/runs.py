@@ -1,13 +1,15 @@
 """A batch regrouped by task."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from tercet.arrays import Bytes, Calls, Ints
+from tercet.arrays import Bytes, Calls, Flags, Ints
 from tercet.batch import NO_TIME
 from tercet.windows.sliding import Pieces, Windows
-from tercet.windows.tasks import Process
+from tercet.windows.tasks import PROGRAM, Process, Task
 
 
 @dataclass(slots=True)
@@ -18,6 +20,14 @@ class Start:
     time: int
     process: Process
     owner: Process | None  # who answers for it
+
+
+class Places(NamedTuple):
+    """Where in the input some calls or windows were complete."""
+
+    run: Ints
+    position: Ints
+    time: Ints
 
 
 @dataclass(slots=True)
@@ -31,7 +41,8 @@ class Runs:
     time: Ints | None  # in the batch's order
     starts: list[Start]
     # For each run:
-    processes: list[Process]
+    tasks: Sequence[Task]
+    processes: Sequence[Process]
     ids: Ints
     lengths: Ints
     slots: Ints
@@ -41,26 +52,54 @@ class Runs:
     closed_at: Ints  # the position of the mark that closed it
     last_time: Ints  # of the task's latest call
 
-    def pieces(self, level: int) -> tuple[Pieces, Ints, Ints]:
-        """Runs joined into pieces of sequences that break at `level`; and the first and last run of each piece."""
+    def pieces(self, level: int) -> tuple[Pieces, Ints]:
+        """Runs joined into pieces of sequences that break at `level`; and the last run of each piece."""
         first = self.opens >= level
         apart = first.copy()
         apart[:1] = True
         apart[1:] |= (self.slots[1:] != self.slots[:-1]) | (self.closes[:-1] >= level)
         heads = np.flatnonzero(apart)
-        tails = np.append(heads[1:], len(apart)) - 1
+        tails = np.append(heads, len(apart))[1:] - 1
         lengths = np.add.reduceat(self.lengths, heads)
-        return Pieces(self.tokens, lengths, self.slots[heads], first[heads], self.closes[tails] >= level), heads, tails
+        return Pieces(self.tokens, lengths, self.slots[heads], first[heads], self.closes[tails] >= level), tails
 
-    def locate(self, windows: Windows, rows: Ints, tails: Ints) -> tuple[Ints, Ints, Ints]:
-        """For some windows: the run they end in, the position at which they were complete, and their time.
+    def locate_calls(self, offsets: Ints) -> Places:
+        """For offsets into `tokens`."""
+        index = self.index[offsets]
+        time = np.full(len(index), NO_TIME) if self.time is None else self.time[index]
+        return Places(np.searchsorted(np.cumsum(self.lengths), offsets, "right"), self.position + index + 1, time)
 
-        `tails` is the last run of each piece, or -1 where a piece ends in the middle of a run.
-        """
-        end, tail = windows.end[rows], tails[windows.piece[rows]]
-        closing = windows.closing[rows] & (tail >= 0)
-        run = np.where(closing, tail, np.searchsorted(np.cumsum(self.lengths), end))
-        index = self.index.take(end - 1, mode="clip") if len(self.index) else np.zeros(len(rows), np.int64)
-        time = NO_TIME if self.time is None or not len(self.time) else self.time[index]
-        position = np.where(closing, self.closed_at[run], self.position + index + 1)
-        return run, position, np.where(closing, self.last_time[run], time)
+    def locate(self, windows: Windows, rows: Ints | slice, tails: Ints) -> Places:
+        run = tails[windows.piece[rows]]
+        places = Places(run, self.closed_at[run], self.last_time[run])
+        sliding = np.flatnonzero(~windows.closing[rows])
+        for column, values in zip(places, self.locate_calls(windows.end[rows][sliding] - 1), strict=True):
+            column[sliding] = values
+        return places
+
+    def keeping(self, wanted: Flags) -> "Runs":
+        """The same runs, with only some of their calls."""
+        kept = np.flatnonzero(wanted)
+        lengths = np.diff(np.searchsorted(kept, np.cumsum(self.lengths)), prepend=0)
+        return replace(self, tokens=self.tokens.take(kept), index=self.index.take(kept), lengths=lengths)
+
+    def split(self, phases: Ints, cut_runs: Ints, cut_after: Ints, cut_phases: Ints) -> "Runs":
+        """With these phases, and a break in the sequence after so many calls of each cut run. Cuts are in order."""
+        if not len(cut_runs):
+            return replace(self, phases=phases)
+        ends = np.cumsum(self.lengths)
+        cut_offsets = (ends - self.lengths)[cut_runs] + cut_after
+        before = cut_runs + np.arange(len(cut_runs))  # the new run that each cut ends
+        source = np.insert(np.arange(len(ends)), cut_runs, cut_runs)
+        rows = source.tolist()
+        lengths: Ints = np.diff(np.insert(ends, cut_runs, cut_offsets), prepend=0).astype(np.int64)
+        runs = Runs(
+            self.position, self.calls, self.tokens, self.index, self.time, self.starts,
+            [self.tasks[run] for run in rows], [self.processes[run] for run in rows], self.ids[source],
+            lengths, self.slots[source], phases[source],
+            self.opens[source], self.closes[source], self.closed_at[source], self.last_time[source],
+        )  # fmt: skip
+        _, runs.closed_at[before], runs.last_time[before] = self.locate_calls(cut_offsets - 1)
+        runs.closes[before] = runs.opens[before + 1] = PROGRAM
+        runs.phases[before + 1] = cut_phases
+        return runs

@@ -31,6 +31,7 @@ class Windows:
     tokens: Bytes  # a row each
     piece: Ints
     end: Ints  # offset in `Pieces.tokens` just past the window's last call
+    count: Ints  # calls in its sequence up to there
     closing: Flags  # the window exists only because its sequence ended
 
 
@@ -58,7 +59,8 @@ class Slider:
             for at in range(0, len(piece), _WINDOWS_AT_ONCE):
                 some = slice(at, at + _WINDOWS_AT_ONCE)
                 rows = rows_at(line, starts[piece[some]] + reach[some], self.size)
-                yield Windows(rows, low + piece[some], offsets[low + piece[some]] + reach[some], closing[some])
+                whose = low + piece[some]
+                yield Windows(rows, whose, offsets[whose] + reach[some], seen[whose] + reach[some], closing[some])
             going = np.flatnonzero(~pieces.last[part])
             self.tails.reshape(-1, self.size)[slots[going]] = rows_at(line, (starts + lengths)[going], self.size)
             self.seen[slots[going]] = (seen[part] + lengths)[going]
@@ -66,6 +68,13 @@ class Slider:
     def latest(self, slots: Ints) -> Bytes:
         """The window that each sequence would have if it ended now."""
         return rows_at(self.tails, slots * self.size, self.size)
+
+    def waiting(self, slots: Ints) -> Flags:
+        """Whether each sequence has calls that no window has held yet."""
+        self._reserve(int(slots.max(initial=0)) + 1)
+        seen = self.seen[slots]
+        waiting: Flags = np.where(seen < self.size, seen, (seen - self.size) % self.stride) > 0
+        return waiting
 
     def unfinished(self, slots: Ints) -> Bytes:
         """As much as there is of each sequence's next window, padded on the left."""

@@ -10,10 +10,11 @@ MAX_LINEAGE = 12
 
 # How much of a task's sequence begins or ends with a run.
 GOES_ON, PROGRAM, SEQUENCE = range(3)
-# Where in its life a task is. A branch is the beginning of a thread, or of a child that runs its parent's program.
-STEADY, STARTUP, BRANCH = range(3)
+# Where in its life a task is. A branch is the beginning of a child that runs its parent's program.
+STEADY, STARTUP, BRANCH, BUSY = range(4)
 SAME_PHASE = -1
-PHASE_NAMES = ("steady", "start-up", "branch")
+PHASE_NAMES = ("steady", "start-up", "branch", "busy")
+UNKNOWN_PROFILE, NO_PROFILE = -2, -1
 
 
 @dataclass(slots=True, eq=False)
@@ -43,7 +44,10 @@ class Image:
     coverage: Coverage | None = None  # None if every call is recorded
     unit: str = ""
     owner: "Process | None" = None  # for a go-between such as `sh -c`: who answers for what it starts
-    at_large: bool = False  # started by a person or a package manager, so it has no habits to keep to
+    started: int = NO_TIME
+    # Set by the baseline:
+    profile: int = UNKNOWN_PROFILE
+    standing: int = 0
 
 
 @dataclass(slots=True, eq=False)
@@ -59,6 +63,7 @@ class Process:
     parent_pid: int = 0
     parent_program: Program | None = None
     lineage: tuple[int, ...] = ()  # numbers of its nearest ancestors, parent first
+    incidents: int = 0
 
 
 @dataclass(slots=True, eq=False)
@@ -70,3 +75,11 @@ class Task:
     opens: int = SEQUENCE
     run: int = -1  # its latest run, counted from the start of the input
     acts_for: Process | None = None  # the parent, for a forked child that has no program of its own yet
+    # Set by the baseline:
+    current_phase: int = STEADY
+    age: int = 0  # calls since its phase was last set
+
+
+def covered_since(image: Image) -> int:
+    """Calls after this position are a sequence; before it, they may be a selection."""
+    return -1 if image.coverage is None else image.coverage.since

@@ -2,10 +2,11 @@
 
 from collections import Counter, OrderedDict
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
-from tercet.arrays import Ints, changes
+from tercet.arrays import Calls, Ints, changes
 from tercet.batch import (
     MAX_TASKS,
     NAMELESS,
@@ -73,9 +74,9 @@ class Tracker:
         self._tokens = TOKEN_OF.take(calls)
         self._order = order
         self._starts: list[Start] = []
-        # A row for each run: process, task id, slot, phase, opens, closes, closed at. Empty runs are kept apart.
-        self._rows: list[list] = [None] * (len(bounds) - 1)  # type: ignore[list-item,type-arg]
-        self._empty_rows: list[list] = []  # type: ignore[type-arg]
+        # A row for each run: task, process, task id, slot, phase, opens, closes, closed at. Empty runs are kept apart.
+        self._rows: list[list[Any]] = [[]] * (len(bounds) - 1)
+        self._empty_rows: list[list[Any]] = []
 
         firsts = order[bounds[:-1]]
         by_time = np.argsort(firsts, kind="stable")
@@ -100,9 +101,9 @@ class Tracker:
             sampled.update(_sampled(origin))
         return sampled
 
-    def _runs(self, batch: Batch, calls: np.ndarray, bounds: Ints) -> Runs:  # type: ignore[type-arg]
+    def _runs(self, batch: Batch, calls: Calls, bounds: Ints) -> Runs:
         rows, empty = self._empty_rows + self._rows, len(self._empty_rows)
-        processes, *numbers = zip(*rows, strict=True) if rows else [()] * 7
+        tasks, processes, *numbers = zip(*rows, strict=True) if rows else [()] * 8
         ids, slots, phases, opens, closes, closed_at = np.array(numbers, np.int64)
         ends = NO_TIME if batch.time is None else batch.time[self._order[bounds[1:] - 1]]
         last_time = self.last_time[slots]
@@ -111,9 +112,9 @@ class Tracker:
         self.last_time[slots[going]] = last_time[going]
         lengths = np.concatenate((np.zeros(empty, np.int64), np.diff(bounds)))
         runs = Runs(
-            *(self.position, calls, self._tokens, self._order, batch.time, self._starts, list(processes)),
-            *(ids, lengths, slots, phases, opens, closes, closed_at, last_time),
-        )
+            self.position, calls, self._tokens, self._order, batch.time, self._starts,
+            tasks, processes, ids, lengths, slots, phases, opens, closes, closed_at, last_time,
+        )  # fmt: skip
         self.position += len(batch)
         self.runs += len(rows)
         del self._rows, self._empty_rows, self._order, self._tokens, self._starts
@@ -130,7 +131,7 @@ class Tracker:
             process.origin.unbroken[key] = None
             if process.born == NO_TIME:
                 process.born = time
-        self._rows[run] = [process, task.id, task.slot, task.phase, task.opens, GOES_ON, 0]
+        self._rows[run] = [task, process, task.id, task.slot, task.phase, task.opens, GOES_ON, 0]
         task.phase, task.opens, task.run = SAME_PHASE, GOES_ON, self.runs + run
         coverage = process.image.coverage
         if coverage and coverage.since > self.position:
@@ -217,10 +218,10 @@ class Tracker:
         if task.opens < level:
             if task.run >= self.runs:
                 self._rows[task.run - self.runs][-2:] = level, self.position + at
-            elif task.opens == PROGRAM and self._empty_rows and self._empty_rows[-1][2] == task.slot:
+            elif task.opens == PROGRAM and self._empty_rows and self._empty_rows[-1][0] is task:
                 self._empty_rows[-1][-2] = level
             else:
-                row = [task.process, task.id, task.slot, SAME_PHASE, task.opens, level, self.position + at]
+                row = [task, task.process, task.id, task.slot, SAME_PHASE, task.opens, level, self.position + at]
                 self._empty_rows.append(row)
             task.opens = level
         if level == SEQUENCE:
@@ -234,10 +235,11 @@ class Tracker:
         else:
             image = parent.process.image if parent else self._image(mark.task, None)
             process = self._process(mark.task, image, "", mark.parent, mark.time)
+        phase = STEADY if mark.thread else BRANCH
         if early is None or not _arrived_early(early.process, mark):
-            self._add(mark.task, process, mark.at, BRANCH)
+            self._add(mark.task, process, mark.at, phase)
         elif early.process.image.program is None:
-            self._become(mark.task, early, process, mark.at, BRANCH)
+            self._become(mark.task, early, process, mark.at, phase)
         else:
             return
         if parent and not mark.thread:
@@ -255,10 +257,11 @@ class Tracker:
             owner = before.image.owner
         image = self._image(mark.task, mark.program, mark.unit or before.image.unit)
         image.owner = owner if mark.program.is_go_between else None
+        image.started = mark.time
         process = Process(
-            *(before.number, before.origin, image, before.origin.path, before.pid, before.born),
-            *(before.parent_pid, before.parent_program, before.lineage),
-        )
+            before.number, before.origin, image, before.origin.path, before.pid, before.born,
+            before.parent_pid, before.parent_program, before.lineage,
+        )  # fmt: skip
         self._become(mark.task, task, process, mark.at, STARTUP)
         self._starts.append(Start(self.position + mark.at, mark.time, process, owner))
 

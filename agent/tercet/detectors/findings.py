@@ -1,0 +1,45 @@
+"""What detectors report. Findings become incidents; a notice is passed on as it is."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from tercet.batch import NO_TIME
+from tercet.windows.tasks import STEADY, Process
+
+Rule = Literal["classifier", "habits", "pace", "call", "start"]
+RULES: tuple[Rule, ...] = ("classifier", "habits", "pace", "call", "start")  # the most telling last
+
+ATTENTION = 40  # the severity from which a notice asks for a person
+
+
+@dataclass(slots=True)
+class Finding:
+    position: int  # how many calls had been read when it was decided
+    time: int
+    process: Process  # who misbehaved
+    rule: Rule
+    score: float
+    threshold: float
+    thread: int = 0
+    child: Process | None = None  # what was started
+    tokens: bytes = b""  # the window, or the one call
+    phase: int = STEADY  # for the rule "pace", the index of its span
+    family: str = ""
+
+    @property
+    def detector(self) -> str:
+        return "classifier" if self.rule == "classifier" else "baseline"
+
+    @property
+    def strength(self) -> tuple[int, float]:
+        return RULES.index(self.rule), self.score / self.threshold
+
+
+@dataclass(slots=True)
+class Notice:
+    action: str
+    message: str
+    time: int = NO_TIME
+    process: Process | None = None
+    severity: int = 0
+    position: int = 0

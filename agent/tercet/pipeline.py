@@ -1,0 +1,192 @@
+"""The one pipeline that `scan`, `learn` and the daemon drive: batches in, records out."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from operator import attrgetter
+from typing import NoReturn
+
+import numpy as np
+
+from tercet.alerts import records
+from tercet.alerts.ecs import Record
+from tercet.alerts.incidents import Alert, Incident, Incidents
+from tercet.arrays import Ints
+from tercet.batch import SECOND, Batch, split
+from tercet.clock import Clock
+from tercet.detectors.baseline.profiles import Baseline
+from tercet.detectors.baseline.watch import Watch
+from tercet.detectors.classifier import Classifier
+from tercet.detectors.classifying import Classifying
+from tercet.detectors.findings import Finding, Notice
+from tercet.errors import TercetError
+from tercet.windows.tasks import GOES_ON, NEVER, Task
+from tercet.windows.tracker import Tracker
+
+DAY = 86400 * SECOND
+_REVIEWS = 8  # in each period of learning
+_ORDER = attrgetter("position", "rule", "process.number")
+
+
+def _refuse(reason: str) -> NoReturn:
+    raise TercetError(reason)
+
+
+@dataclass
+class Progress:
+    """All that a pipeline remembers of its input, apart from its detectors' windows."""
+
+    tracker: Tracker = field(default_factory=Tracker)
+    clock: Clock = field(default_factory=lambda: Clock(0))
+    incidents: Incidents = field(default_factory=Incidents)
+    muted: Incidents = field(default_factory=Incidents)
+    alerts: int = 0
+    suppressed: int = 0
+
+
+class Pipeline:
+    """`period` is how long a program is learned before it is enforced; with `learning`, all of them are."""
+
+    def __init__(
+        self,
+        classifier: Classifier | None,
+        baseline: Baseline | None,
+        *,
+        period: int = DAY,
+        learning: bool = False,
+        progress: Progress | None = None,
+        refuse: Callable[[str], None] = _refuse,
+    ) -> None:
+        self.progress = progress or Progress()
+        self.classifying = Classifying(classifier) if classifier else None
+        self.watch = Watch(baseline, refuse, learning) if baseline else None
+        self.period = period
+        self.mute: Callable[[Finding], bool] | None = None
+        self.on_alert: Callable[[Incident], None] | None = None
+        self.progress.clock.longest_step = min(max(period // 4, 60 * SECOND), DAY // 12)
+        self._between_reviews = max(-(-period // _REVIEWS), SECOND // 10)
+        self._peeked = self.progress.tracker.runs, self.progress.tracker.runs
+
+    @property
+    def lost(self) -> Counter[str]:
+        """What was dropped, by cause."""
+        return self.progress.tracker.lost + (self.watch.starts.dropped if self.watch else Counter())
+
+    def take(self, batch: Batch) -> list[Record]:
+        out: list[Record] = []
+        while (index := self.progress.clock.advance(batch.time, self._next_review())) is not None:
+            before, batch = split(batch, index)
+            out += self._judge(before) + self._review()
+        out += self._judge(batch)
+        return out + self.pass_time(self.progress.clock.latest)
+
+    def pass_time(self, time: int) -> list[Record]:
+        """The alerts and summaries that are due when the log's clock shows this."""
+        progress = self.progress
+        position = progress.tracker.position
+        return self._records(progress.incidents.due(position, time), progress.muted.due(position, time))
+
+    def observe(self, observed: int) -> list[Record]:
+        """At least this much time has been watched, whatever the log shows."""
+        due = self._next_review()
+        self.progress.clock.catch_up(observed)
+        return self._review() if observed >= due else []
+
+    def peek(self) -> list[Record]:
+        """Judge calls that are waiting for their window to fill. The classifier sees a task once it has gone quiet."""
+        tracker = self.progress.tracker
+        (earlier, latest), self._peeked = self._peeked, (self._peeked[1], tracker.runs)
+        active: list[Task] = []
+        quiet: list[Task] = []
+        for task in reversed(tracker.tasks.values()):
+            if task.opens == GOES_ON:
+                if task.run < earlier:
+                    break
+                (active if task.run >= latest else quiet).append(task)
+        findings = []
+        if self.watch and active:
+            findings += self.watch.peek(active, tracker.position, self._last_times(active))
+        if self.classifying and quiet:
+            findings += self.classifying.peek(quiet, tracker.position, self._last_times(quiet))
+        return self._incidents(findings, [])
+
+    def release(self) -> list[Record]:
+        """The alerts that are waiting for better evidence."""
+        return self._records(self.progress.incidents.release(), self.progress.muted.release())
+
+    def finish(self) -> list[Record]:
+        """At the end of the input."""
+        return self.release() + self._records(self.progress.incidents.summaries(), [])
+
+    def _judge(self, batch: Batch) -> list[Record]:
+        runs = self.progress.tracker.take(batch)
+        findings, notices = self.watch.take(runs) if self.watch else ([], [])
+        if self.classifying:
+            findings += self.classifying.take(runs)
+        return self._incidents(findings, notices)
+
+    def _incidents(self, findings: list[Finding], notices: Iterable[Notice]) -> list[Record]:
+        alerts: list[Alert] = []
+        muted: list[Alert] = []
+        for finding in sorted(findings, key=_ORDER):
+            if finding.rule == "classifier" and self.watch and self.watch.excuses(finding):
+                continue
+            if self.mute and (self.progress.muted.descends_from(finding) or self.mute(finding)):
+                muted += self.progress.muted.take(finding)
+            else:
+                alerts += self.progress.incidents.take(finding)
+        return [*map(records.of_notice, notices), *self._records(alerts, muted)]
+
+    def _records(self, alerts: list[Alert], muted: list[Alert]) -> list[Record]:
+        self.progress.suppressed += sum(not alert.repeats for alert in muted)
+        out = []
+        for alert in alerts:
+            model = self.classifying.classifier.name if self.classifying else ""
+            out.append(records.of_alert(alert, self._explain(alert.finding), model))
+            self.progress.alerts += not alert.repeats
+            if self.on_alert and not alert.repeats:
+                self.on_alert(alert.incident)
+        return out
+
+    def _explain(self, finding: Finding) -> list[str]:
+        if finding.rule == "habits" and self.watch:
+            return [
+                f"{gram} x{count} ({f'at most {ceiling}' if ceiling else 'never'} before)"
+                for gram, count, ceiling in self.watch.explain(finding)
+            ]
+        if finding.rule == "classifier" and self.classifying:
+            return self.classifying.explain(finding)
+        return []
+
+    def _next_review(self) -> int:
+        if not self.watch:
+            return NEVER
+        return (self.progress.clock.observed // self._between_reviews + 1) * self._between_reviews
+
+    def _review(self) -> list[Record]:
+        assert self.watch
+        clock, was_learning = self.progress.clock, self.watch.starts.learning
+        tasks = [task for task in self.progress.tracker.tasks.values() if task.opens == GOES_ON]
+        settled = self.watch.review(clock.observed, self.period, tasks, self._last_times(tasks))
+        names = sorted({profile.name or "unnamed programs" for profile in settled})
+        if was_learning and not self.watch.starts.learning:
+            waiting = {profile.name for profile in self.watch.baseline.profiles} - {p.name for p in settled}
+            message = f"learning finished: {len(names)} program(s) now enforced, {len(waiting)} seen too little so far"
+            return [records.of_notice(Notice("learning-finished", message, clock.latest, severity=10))]
+        if names:
+            return [records.of_notice(Notice("program-learned", f"now enforced: {', '.join(names)}", clock.latest))]
+        return []
+
+    def _last_times(self, tasks: list[Task]) -> Ints:
+        return self.progress.tracker.last_time[np.array([task.slot for task in tasks], np.int64)]
+
+
+def learn(batches: Iterable[Batch]) -> tuple[Baseline, Pipeline]:
+    """A baseline of whole recordings, and the pipeline that read them."""
+    baseline = Baseline()
+    pipeline = Pipeline(None, baseline, period=NEVER, learning=True)
+    for batch in batches:
+        pipeline.take(batch)
+    for profile in baseline.profiles:
+        profile.settle(pipeline.progress.clock.observed)
+    return baseline, pipeline
