@@ -18,9 +18,9 @@ def run(*command, **options):
     return result.stdout
 
 
-def tree(name, packages, *options):
+def tree(name, packages, *options, release=None):
     """A root file system with these packages. It is kept until they or the options change."""
-    wanted = hashlib.sha256(repr((packages, options)).encode()).hexdigest()
+    wanted = hashlib.sha256(repr((packages, options, release)).encode()).hexdigest()
     root, stamp = BUILD / name, BUILD / f"{name}.stamp"
     if not stamp.exists() or stamp.read_text() != wanted:
         listing = [program("apt-get"), "indextargets", "--format", "deb $(REPO_URI) $(RELEASE) main"]
@@ -31,7 +31,8 @@ def tree(name, packages, *options):
         shutil.rmtree(root, ignore_errors=True)
         BUILD.mkdir(parents=True, exist_ok=True)
         suite = min((source.split()[2] for source in sources), key=len)
-        run(program("mmdebstrap"), *options, "--include", ",".join(packages), suite, root, *sources)
+        sources = [source.replace(f" {suite}", f" {release or suite}") for source in sources]
+        run(program("mmdebstrap"), *options, "--include", ",".join(packages), release or suite, root, *sources)
         stamp.write_text(wanted)
     return root
 
