@@ -16,6 +16,14 @@ Calls = NDArray[np.uint16]
 _ODD_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
+def keep_freed_memory() -> None:
+    """Stop glibc from returning each batch's arrays to the kernel, only to fault them in again for the next.
+
+    Its threshold for that follows the largest block freed so far (mallopt(3)). This one is never touched.
+    """
+    np.empty(6 << 20, np.uint8)
+
+
 def overlapping(data: Bytes, width: int) -> NDArray[Any]:
     """A view with an opaque item of `width` bytes at every offset, so that indexing copies whole rows at once."""
     return np.ndarray((len(data) - width + 1,), f"V{width}", data, strides=(1,))

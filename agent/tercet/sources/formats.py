@@ -4,6 +4,7 @@ import codecs
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
+from tercet.arrays import keep_freed_memory
 from tercet.batch import Batch, Origins
 from tercet.errors import TercetError
 from tercet.sources import adfa, capture
@@ -17,7 +18,7 @@ from tercet.syscalls.calls import architecture
 
 LOG_READERS: dict[str, type[AuditReader | StraceReader]] = {"strace": StraceReader, "audit": AuditReader}
 FORMATS = ("adfa", *LOG_READERS)
-_SEARCHED = 4 * CHUNK  # in a system log, the first audit record may come late
+_SEARCHED = 2 * CHUNK  # in a system log, the first audit record may come late
 _VOTES = 5
 
 
@@ -63,6 +64,7 @@ class Reading:
 
     def batches(self, paths: Iterable[str]) -> Iterator[Batch]:
         errors: list[str] = []
+        keep_freed_memory()
         for source in open_inputs(paths, errors.append):
             try:
                 yield from self._read(source)

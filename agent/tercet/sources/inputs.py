@@ -14,7 +14,7 @@ from itertools import groupby
 
 from tercet.errors import TercetError
 
-CHUNK = 1 << 20
+CHUNK = 2 << 20
 _HEAD = 64 << 10
 MAX_NESTING = 3
 MAX_EXPANSION = 1000  # times the packed size, once past FREE_EXPANSION

@@ -2,19 +2,17 @@
 
 import os
 import re
-import time
 from contextlib import suppress
-from datetime import datetime
 from functools import lru_cache
 
 import numpy as np
 
-from tercet.arrays import Ints, map_distinct
-from tercet.batch import NO_TIME, SECOND
+from tercet.arrays import Ints, Words, map_distinct
 from tercet.errors import TercetError
-from tercet.sources.text.columns import first_true, hash_prefixes
+from tercet.sources.text.columns import Text, first_true
 from tercet.sources.text.shapes import Grammar, Matches
-from tercet.syscalls.calls import architecture, call_id, name_of, resolve
+from tercet.syscalls.calls import TOKEN_OF, architecture, call_id, numbering, resolve
+from tercet.syscalls.vocabulary import TOKENS
 
 _STAMP = rb"""
     (?:msg=)?audit\((?: (?P<seconds>\d{1,11}) | (?P<local>[\d/.\-]{8,10}\ [\d:]{8}) )
@@ -28,9 +26,9 @@ HEAD = Grammar(
     \ *(?:<\d{1,3}>(?:\d\ )?)?
     (?: (?P<date>\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d | [A-Z][a-z]{2}\ [\ \d]?\d\ \d\d:\d\d:\d\d)
         (?:\.(?P<decimals>\d{1,9}))? (?P<zone>Z|[+-]\d\d:?\d\d)?\ (?P<host>[\w.\-]+)\  )?
-    (?: (?(date) (?![^\s:]*(?:audi|kernel))[^\s:=]+:\  | (?!) )
-      | (?: (?:[^:=\n"']|:[^\s=]){0,80}? (?:audi|kernel)[\w.\-/]* (?:\[\d+\])?
-            (?:\ *(?:\(\ *\d+\))?:\ +|\ \S+\ \S+\ -\ ) )?
+    (?: (?(date) (?![^\s:]*(?:audit|audisp|kernel))[^\s:=]+:\  | (?!) )
+      | (?: (?:[^:=\n"']|:[^\s=]){0,80}? (?:audit|audisp|kernel)[\w.\-/]* (?:\[\d+\])?
+            (?:\ *(?:\(\ *\d+\))?:\ *|\ \S+\ \S+\ -\ ) )?
         (?: \[[\w\ .:,+\-]{1,40}\] (?:\[[\ \w]{1,10}\])? \  )? (?:audit:\ )?
         (?: (?:node|host)=(?P<node>[^=\n]{1,255}?)\  )?
         (?P<typed>type=)?
@@ -69,14 +67,20 @@ _ARCHES = {
     b"80000016": "s390x",
 }
 _CALL = re.compile(rb'"?(?:(?:unknown.syscall\()?(-?\d{1,10})\)?|(\w{1,40})(?:\(([\w\-]+)\))?)"?')
-_MULTIPLEXERS = ("socketcall", "ipc")
-_FIRST_ARGUMENT = re.compile(rb" a0=(?:0x)?([0-9a-f]{1,16}) ")
+_UNKNOWN_TO_AUSEARCH = re.compile(rb"unknown-elf-type\((\w+)\)")
+_MULTIPLEXERS = {"socketcall": 102, "ipc": 117}  # on i386; their calls are numbered alike everywhere
+_FIRST_ARGUMENT = re.compile(rb"(?:0x)?([0-9a-f]{1,16})")
+# ausearch -i writes names bare. A comm has at most 15 bytes, so only so far can a false `exe=` stand in it.
+_PLAIN_EXE = re.compile(rb" comm=(?:\\[0-7]{3}|.){0,15} exe=(.*?)(?: subj=\S+)?(?: key=\S*)? ?$", re.DOTALL)
+_NEXT_FIELD = re.compile(rb" [a-z_]+=| ?$")
+_END_OF_VALUE = re.compile(rb"[\x1d ]|$")
+_ARGUMENT = re.compile(rb" a0=(?:0x)?([0-9a-f]{1,16}) ")
 _ARGUMENT = re.compile(rb' a(\d+)(?:\[0\])?=("[^"]*"|[^\s\x1d]*)')
 _PLAIN_ARGUMENT = re.compile(rb" a(\d+)(?:\[0\])?=(.*?)(?= a\d+[=_\[]| ?$)")
 _HEX = re.compile(rb"(?:[0-9A-F]{2})+")
 _ARGUMENTS_READ = 24
 LOSS = re.compile(rb"kauditd_printk_skb: (\d{1,9}) callbacks suppressed|audit_lost=\d+|audit: backlog limit exceeded")
-KERNEL_LINE = re.compile(
+CHATTER = re.compile(
     rb"\s*$|(?!.*(?:SYSCALL|type=1300) )(?:.{0,80}? (?:kernel|audi[\w\-]+)(?:\[\d+\])?: |(?:<\d+>)?\[[ \d.]+\] )"
 )
 
@@ -97,33 +101,36 @@ def kind(sample: re.Match[bytes]) -> int:
 def calls(matches: Matches, ends: Ints) -> Ints:
     """The call id of each SYSCALL record."""
     text, starts = matches.text, matches.end()
-    words = text.rows(starts, 32)
-    lengths = np.minimum(first_true(words <= ord(" ")), ends - starts)
-    multiplexed: list[int] = []
+    lengths = np.minimum(first_true(text.rows(starts, 32) <= ord(" ")), ends - starts)
+    multiplexed: set[int] = set()
 
     def decide(rows: list[int]) -> list[int]:
-        found = [
-            _call(matches.samples[matches.shape[r]]["arch"], text.raw[starts[r] : starts[r] + lengths[r]]) for r in rows
-        ]
-        multiplexed.extend(call for call in found if call in (call_id(name) for name in _MULTIPLEXERS))
+        spans = zip(matches.shape[rows].tolist(), starts[rows].tolist(), lengths[rows].tolist(), strict=True)
+        found = [_call(matches.samples[shape]["arch"], text.raw[at : at + length]) for shape, at, length in spans]
+        multiplexed.update(call for call in found if TOKENS[TOKEN_OF[call]] in _MULTIPLEXERS)
         return found
 
-    call = map_distinct(hash_prefixes(words, lengths) + (matches.shape.astype(np.uint64) << np.uint64(50)), decide)
+    call = map_distinct(_salted(text.fingerprints(starts, lengths), matches.shape), decide)
     if multiplexed:
-        rows = np.flatnonzero(np.isin(call, multiplexed))
-        first = text.find(b" a0=", starts[rows], ends[rows])
-        rows, first = rows[first >= 0], first[first >= 0]
-        spans = first_true(text.rows(first, 32) <= ord(" "))
-
-        def unfold(places: list[int]) -> list[int]:
-            return [
-                _subcall(name_of(call[rows[at]]), text.raw[first[at] - 4 : first[at] + spans[at] + 1]) for at in places
-            ]
-
-        call[rows] = map_distinct(
-            text.fingerprints(first, spans) + (call[rows].astype(np.uint64) << np.uint64(50)), unfold
-        )
+        rows = np.flatnonzero(np.isin(call, list(multiplexed)))
+        call[rows] = _unfolded(text, call[rows], text.find(b" a0=", starts[rows], ends[rows]).clip(0))
     return call
+
+
+def _salted(prints: Words, numbers: Ints) -> Words:
+    return prints + numbers.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+
+
+def _unfolded(text: Text, call: Ints, first_argument: Ints) -> Ints:
+    """socketcall and ipc give the real call in their first argument."""
+    lengths = first_true(text.rows(first_argument, 32) <= ord(" "))
+
+    def unfold(row: int) -> int:
+        number = _FIRST_ARGUMENT.fullmatch(text.raw, first_argument[row], first_argument[row] + lengths[row])
+        multiplexer = _MULTIPLEXERS[TOKENS[TOKEN_OF[call[row]]]]
+        return resolve("i386", multiplexer, int(number[1], 16) & 0xFFFF if number else 0)
+
+    return map_distinct(_salted(text.fingerprints(first_argument, lengths), call), lambda rows: list(map(unfold, rows)))
 
 
 @lru_cache(maxsize=2048)
@@ -131,57 +138,21 @@ def _call(arch_field: bytes, word: bytes) -> int:
     found = _CALL.fullmatch(word)
     if found is None:
         return call_id("unknown")
-    if found[2]:
-        return call_id(found[2].decode(), (found[3] or b"").decode())
-    try:
-        return resolve(_ARCHES.get(arch_field) or architecture(arch_field.decode()), int(found[1]))
-    except TercetError:
-        return call_id(f"syscall_{int(found[1])}")
+    unknown = _UNKNOWN_TO_AUSEARCH.fullmatch(arch_field)
+    arch = _architecture(unknown[1] if unknown else arch_field)
+    if found[1]:
+        return resolve(arch, int(found[1])) if arch else call_id(f"syscall_{int(found[1])}")
+    name = found[2].decode()
+    if unknown and arch:  # ausearch then names the call from the table of x86_64, where it usually runs
+        numbers = {each: number for number, each in numbering("x86_64").items()} | {"pread": 17, "pwrite": 18}
+        return resolve(arch, numbers[name]) if name in numbers else call_id("unknown")
+    return call_id(name, (found[3] or b"").decode())
 
 
-def _subcall(name: str, field: bytes) -> int:
-    first = _FIRST_ARGUMENT.match(field)
-    return resolve("i386", 102 if name == "socketcall" else 117, int(first[1], 16) & 0xFFFF if first else 0)
-
-
-def times(matches: Matches) -> Ints:
-    """The record's own stamp or, as in the journal, where it has none, the time in the line's header."""
-    stamped = matches.number("seconds") * SECOND
-    if matches.any("local"):
-        stamped += matches.text.classify(*matches.span("local"), _local_time) * SECOND
-    found = np.where(stamped > 0, stamped + matches.microseconds("millis"), NO_TIME)
-    if any(sample["date"] and not sample["typed"] for sample in matches.samples):
-        seconds = matches.text.classify(*matches.span("date"), _header_time)
-        zone = matches.text.classify(*matches.span("zone"), lambda zone: _zone_offset(zone) if zone else 1)
-        local = map_distinct(seconds, lambda rows: [time.localtime(seconds[row]).tm_gmtoff for row in rows])
-        logged = (seconds - np.where(zone == 1, local, zone)) * SECOND + matches.microseconds("decimals")
-        found = np.where((found == NO_TIME) & (seconds > 0), logged, found)
-    return found
-
-
-def _local_time(stamp: bytes) -> int:
-    """ausearch -i writes the date as the locale does."""
-    for day in ("%m/%d/%y", "%m/%d/%Y", "%d/%m/%y", "%d/%m/%Y", "%d.%m.%Y", "%d.%m.%y", "%Y-%m-%d", "%Y/%m/%d"):
-        with suppress(ValueError, OverflowError):
-            return int(datetime.strptime(stamp.decode(), f"{day} %H:%M:%S").timestamp())
-    return 0
-
-
-def _header_time(date: bytes) -> int:
-    """Seconds as if the date were UTC. One without a year is the latest such date that is not in the future."""
-    with suppress(ValueError):
-        if date[:1].isdigit():
-            return int(datetime.fromisoformat(f"{date.decode()}Z").timestamp())
-    for year in range(time.gmtime().tm_year + 1, time.gmtime().tm_year - 5, -1):
-        with suppress(ValueError):
-            seconds = datetime.strptime(f"{year} {date.decode()} Z", "%Y %b %d %H:%M:%S %z").timestamp()
-            if seconds < time.time() + 2 * 86400:
-                return int(seconds)
-    return 0
-
-
-def _zone_offset(zone: bytes) -> int:
-    return 0 if zone == b"Z" else (int(zone[1:3]) * 3600 + int(zone[-2:]) * 60) * (-1 if zone[:1] == b"-" else 1)
+def _architecture(field: bytes) -> str | None:
+    with suppress(TercetError):
+        return _ARCHES.get(field) or architecture(field.decode())
+    return None
 
 
 def decoded(value: bytes, interpreted: bool) -> str:
@@ -194,13 +165,33 @@ def decoded(value: bytes, interpreted: bool) -> str:
 
 
 def field(line: bytes, name: bytes, interpreted: bool) -> str:
-    """The last field of this name: in ausearch's output, a program's own name could imitate an earlier one."""
-    at = line.rfind(b" " + name + b"=")
-    if at < 0:
-        return ""
-    value = line[at + len(name) + 2 :]
-    ending = re.search(rb" [a-z_]+=| ?$" if interpreted and name != b"proctitle" else rb"[\x1d ]|$", value)
-    return decoded(value if interpreted and name == b"proctitle" else value[: ending and ending.start()], interpreted)
+    """The value after the first `name`, such as b" inode=". Only ausearch -i leaves blanks in one."""
+    start = line.find(name) + len(name)
+    ending = (_NEXT_FIELD if interpreted else _END_OF_VALUE).search(line, start)
+    return decoded(line[start : ending.start()], interpreted) if ending and start >= len(name) else ""
+
+
+def title(line: bytes, interpreted: bool) -> list[str]:
+    """The arguments in a PROCTITLE record."""
+    if interpreted:
+        return os.fsdecode(line.partition(b" proctitle=")[2]).split()
+    return field(line, b" proctitle=", interpreted).split("\0")
+
+
+def exe_field(line: bytes, interpreted: bool) -> bytes:
+    """The executable as a SYSCALL record writes it, or nothing if the line was cut there."""
+    if interpreted:
+        found = _PLAIN_EXE.search(line)
+        return found[1] if found else b""
+    value = line.partition(b" exe=")[2]
+    ending = _END_OF_VALUE.search(value)
+    return value[: ending.start()] if ending and (ending[0] or (len(value) > 1 and value.endswith(b'"'))) else b""
+
+
+@lru_cache(maxsize=256)
+def executable(exe: bytes, interpreted: bool) -> str:
+    path = decoded(exe, interpreted).removesuffix(" (deleted)")
+    return "" if path == "(null)" else path
 
 
 def arguments(line: bytes, interpreted: bool) -> list[str]:

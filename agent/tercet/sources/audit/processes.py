@@ -4,7 +4,7 @@ from collections import OrderedDict
 from dataclasses import dataclass, field
 
 from tercet.batch import MAX_TASKS, NO_TIME, PID_MASK, SECOND, Exec, Exit, Fork, Mark, Seen
-from tercet.programs import Program, identify, is_interpreter
+from tercet.programs import Program, is_interpreter
 from tercet.sources.text.reader import after, before
 
 _REMEMBERED = MAX_TASKS - 256  # so that the pipeline never forgets a task that is remembered here
@@ -19,43 +19,30 @@ class Known:
 
 
 @dataclass(slots=True)
-class Companions:
-    """What the other records of an event add to its SYSCALL record."""
-
-    argv: list[str] = field(default_factory=list)
-    invoked: str = ""
-    build: str = ""
-    title: list[str] = field(default_factory=list)
-
-
-@dataclass(slots=True)
-class Naming:
-    """A mark that is waiting for its event's other records, to learn the script."""
-
-    mark: Exec | Seen
-    exe: str
-
-    def settle(self, companions: Companions) -> None:
-        if isinstance(self.mark, Exec):
-            self.mark.program = identify(companions.invoked, companions.argv, self.exe, companions.build)
-        else:
-            self.mark.program = identify("", companions.title, self.exe)
-
-
-@dataclass(slots=True)
 class Processes:
     known: OrderedDict[int, Known] = field(default_factory=OrderedDict)
 
+    def knows(self, task: int, ppid: int, exe: str) -> bool:
+        """Whether a record of an ordinary call tells nothing new."""
+        known = self.known.get(task)
+        if known is None or known.ppid != ppid or known.exe != exe:
+            return False
+        self.known.move_to_end(task)
+        return True
+
     def record(
         self, marks: list[Mark], line: int, task: int, ppid: int, exe: str, time: int, execs: bool
-    ) -> Naming | None:
-        """Take in a record that may tell something new. `execs` is for a successful execve."""
+    ) -> Exec | Seen | None:
+        """Take in a record that may tell something new. `execs` is for a successful execve.
+
+        Returns a mark whose program the event's other records may name better.
+        """
         parent_key = task & ~PID_MASK | ppid
         known = self.known.get(task)
         if known and not self._is_same(task, known, ppid, exe, execs):
             marks.append(Exit(before(line), task))
             known = None
-        naming = None
+        unnamed: Exec | Seen | None = None
         if known is None:
             known = self._remember(marks, line, task, Known(ppid, exe, time))
             parent = self.known.get(parent_key)
@@ -65,15 +52,14 @@ class Processes:
             else:
                 seen = Seen(before(line), task, Program(exe) if exe and not execs else None, parent_key if ppid else 0)
                 marks.append(seen)
-                naming = Naming(seen, exe) if is_interpreter(exe) else None
+                unnamed = seen if is_interpreter(exe) else None
         self.known.move_to_end(task)
         known.ppid = ppid
         if execs:
             known.exe = exe
-            started = Exec(after(line), task, Program(exe), time)
-            marks.append(started)
-            naming = Naming(started, exe)
-        return naming
+            unnamed = Exec(after(line), task, Program(exe), time)
+            marks.append(unnamed)
+        return unnamed
 
     def forked(self, marks: list[Mark], line: int, task: int, child_pid: int, time: int) -> None:
         """A fork's stamp is from before its child existed, so an older process with that pid died unseen."""

@@ -11,7 +11,7 @@ import numpy as np
 from tercet.arrays import Flags, Ints
 from tercet.batch import PID_MASK
 from tercet.programs import Program, identify, is_interpreter
-from tercet.sources.text.columns import Text, first_true, hash_prefixes
+from tercet.sources.text.columns import Text, first_true, hash_prefixes, word
 from tercet.sources.text.lines import Lines
 from tercet.sources.text.shapes import Grammar, Matches
 from tercet.syscalls.calls import call_id
@@ -20,9 +20,9 @@ from tercet.syscalls.vocabulary import TOKENS, UNKNOWN, token_of
 # In the order of strace's printleader(). A pid is padded on its right, and -r's whole seconds on their left.
 PREFIX = Grammar(
     rb"""
-    \ *
-    (?: \[pid\ +(?P<label>\d{1,8})(?:<(?P<label_comm>[^>\n]*)>)?\]\ +
-      | (?!(?<=\ )\d{1,4}\ [^\ \d]) (?P<pid>\d{1,8})(?:<(?P<comm>[^>\n]*)>)?\ + )?
+    (?: \ *\[pid\ +(?P<label>\d{1,8})(?:<(?P<label_comm>[^>\n]*)>)?\]\ +
+      | (?!\ +\d{1,4}\ [^\ \d]) \ *(?P<pid>\d{1,8})(?:<(?P<comm>[^>\n]*)>)?\ +
+      | \ * )
     (?: \[[a-z]\w*[_:][\w:.,\-]+\]\  )?
     (?: (?: (?P<hour>\d\d):(?P<minute>\d\d):(?P<second>\d\d) | (?P<epoch>\d{9,11}) | (?P<delta>\d{1,6}) )
         (?:\.(?P<decimals>\d{1,9}))?\ + )?
@@ -39,7 +39,9 @@ PREFIX = Grammar(
 CALL, RESUME, IGNORED, WRITE, FORK, EXEC, EXIT, RESULT, ENDED, SUPERSEDED, CONTINUED, DOUBTFUL, JUNK = range(13)
 IS_CALL = np.isin(np.arange(JUNK + 1), (CALL, WRITE, FORK, EXEC, EXIT))
 _KIND_OF_TOKEN = {"clone": FORK, "execve": EXEC, "exit": EXIT, "exit_group": EXIT, "unknown": DOUBTFUL}
-_HEAD_WIDTH = 32
+_SHORT_HEAD, _LONG_HEAD = 16, 32
+_LONG_NAME = JUNK + 1  # a second look is needed
+_NAME = re.compile(rb"[a-z_0-9]+")
 _CALL_HEAD = re.compile(rb"([a-z_][a-z_0-9]*|\?\?\?)\(")
 _RESUME_HEAD = re.compile(rb"<\.\.\. ([a-z_0-9?]+)")
 _LABEL = re.compile(rb"\[pid +\d+[\]<]")
@@ -91,17 +93,24 @@ def parse(lines: Lines) -> Columns:
 
 def _parse(text: Text, starts: Ints, ends: Ints) -> Columns:
     matches = PREFIX.match(text, starts, ends)
-    pid = matches.number("pid") if matches.any("pid") else np.zeros(len(starts), np.int64)
+    pid = matches.number("pid")
     if matches.any("label"):
         pid += matches.number("label")
-    body = starts + matches.each(lambda sample: len(sample[0]) - 1)
-    heads = text.rows(body, _HEAD_WIDTH)
-    lengths = np.minimum(first_true((heads == ord("(")) | (heads == ord(">"))) + 1, ends - body)
-    lengths[matches.shape < 0] = 0
-    lengths = np.minimum(lengths, _HEAD_WIDTH)
-    meaning = text.classify(body, lengths, _meaning, hash_prefixes(heads, lengths))
-    unfinished = text.holds(ends - 5, b" ...>") | text.holds(ends - 8, b"process>")  # <ptrace(...):No such process>
+    body = matches.end() - 1
+    meaning = _meanings(text, body, _SHORT_HEAD)
+    if meaning.max() >> 16 == _LONG_NAME:
+        rows = np.flatnonzero(meaning >> 16 == _LONG_NAME)
+        meaning[rows] = np.minimum(_meanings(text, body[rows], _LONG_HEAD), JUNK << 16)
+    meaning[matches.shape < 0] = JUNK << 16
+    last = text.words(ends - 8)
+    unfinished = (last >> np.uint64(24) == word(b" ...>")) | (last == word(b"process>"))  # <...:No such process>
     return Columns(matches, pid, body, meaning >> 16, meaning & 0xFFFF, unfinished)
+
+
+def _meanings(text: Text, bodies: Ints, width: int) -> Ints:
+    heads = text.rows(bodies, width)
+    lengths = np.minimum(first_true(heads == ord("(")) + 1, width)
+    return text.classify(bodies, lengths, _meaning, hash_prefixes(heads, lengths))
 
 
 @lru_cache(maxsize=2048)
@@ -115,6 +124,8 @@ def _meaning(head: bytes) -> int:
     if found := _RESUME_HEAD.match(head):
         kind = _KIND_OF_TOKEN.get(TOKENS[token_of(found[1].decode())], CALL)
         return {FORK: RESULT, EXEC: RESULT, EXIT: IGNORED}.get(kind, RESUME) << 16
+    if _NAME.fullmatch(head):
+        return _LONG_NAME << 16
     if head.startswith((b"+++ exited", b"+++ killed")):
         return ENDED << 16
     if head.startswith(b"+++ superseded"):

@@ -11,8 +11,18 @@ from tercet.arrays import Bytes, Flags, Ints, Words, map_distinct, rows_at
 MARGIN = 512  # blanks around the chunk, so that fixed-width loads near its ends stay inside the buffer
 MAX_SPAN = 256
 _BLANKS = b" " * MARGIN
-# The low nibbles of the last n bytes of a word.
-_DIGIT_MASKS = np.array([0x0F0F0F0F0F0F0F0F >> (64 - 8 * n) << (64 - 8 * n) for n in range(9)], np.uint64)
+# Row n keeps the low nibbles of the last n bytes.
+_DIGIT_MASKS = {
+    width: ((np.arange(width, 0, -1) <= np.arange(width + 1)[:, None]) * np.uint8(0x0F)).view(np.uint64)
+    for width in (8, 16)
+}
+_DIGIT_SUMS = [
+    (np.uint64((factor << shift) + 1), np.uint64(shift), np.uint64(mask))
+    for factor, shift, mask in ((10, 8, 0x00FF00FF00FF00FF), (100, 16, 0x0000FFFF0000FFFF), (10000, 32, 0))
+]
+_SHORT_SPAN = 16
+_SEARCHED_TOGETHER = 16
+_CACHED = 128 << 10  # bytes that stay in the processor's cache between two steps
 # Random, so that a watched program cannot choose two names with one hash.
 _HASH_FACTORS = np.frombuffer(os.urandom(MAX_SPAN), np.uint32).astype(np.uint64) << np.uint64(16) | np.uint64(1)
 
@@ -21,6 +31,10 @@ _HASH_FACTORS = np.frombuffer(os.urandom(MAX_SPAN), np.uint32).astype(np.uint64)
 def _prefix_masks(width: int) -> Bytes:
     """Row n keeps the first n bytes."""
     return (np.arange(width) < np.arange(width + 1)[:, None]).astype(np.uint8) * np.uint8(255)
+
+
+def word(literal: bytes) -> np.uint64:
+    return np.uint64(int.from_bytes(literal, "little"))
 
 
 def bit_rows(flags: Flags) -> Words:
@@ -32,7 +46,10 @@ def bit_rows(flags: Flags) -> Words:
 
 def first_true(flags: Flags) -> Ints:
     """The first true column of each row, or the width if there is none. Rows are as `bit_rows` takes them."""
-    bits = bit_rows(flags)
+    return lowest_bit(bit_rows(flags))
+
+
+def lowest_bit(bits: Words) -> Ints:
     zeros_below = np.bitwise_count(~bits & (bits - 1))
     found: Ints = zeros_below[:, 0].astype(np.int64)
     for word in range(1, bits.shape[1]):
@@ -46,29 +63,43 @@ class Text:
         self.data = np.frombuffer(self.raw, np.uint8)
         self._words: Words = np.ndarray((len(self.raw) - 7,), "<u8", self.raw, strides=(1,))
 
+    def positions(self, byte: int) -> Ints:
+        """Where a rare byte stands. Packed, its flags are searched sixteen at a time."""
+        blocks = range(0, len(self.data) - _SEARCHED_TOGETHER, _CACHED)  # the margin has none
+        packed = np.concatenate([np.packbits(self.data[low : low + _CACHED] == byte, None, "little") for low in blocks])
+        groups = packed[: len(packed) // 2 * 2].view("<u2")
+        places = np.flatnonzero(groups != 0)
+        bits = groups.take(places)
+        if np.any(bits & (bits - np.uint16(1))):
+            hits = np.flatnonzero(np.unpackbits(bits.view(np.uint8), bitorder="little").view(np.bool_))
+            return places.take(hits // _SEARCHED_TOGETHER) * _SEARCHED_TOGETHER + (hits & _SEARCHED_TOGETHER - 1)
+        return places * _SEARCHED_TOGETHER + np.bitwise_count(bits - np.uint16(1))
+
     def rows(self, starts: Ints, width: int) -> Bytes:
         return rows_at(self.data, starts, width)
 
+    def words(self, starts: Ints) -> Words:
+        """The eight bytes at each start."""
+        return self._words[starts]
+
     def holds(self, starts: Ints, literal: bytes) -> Flags:
         """Where the text goes on with `literal`, which has at most eight bytes."""
-        mask = np.uint64((1 << 8 * len(literal)) - 1)
-        matches: Flags = self._words[starts] & mask == np.uint64(int.from_bytes(literal, "little"))
+        matches: Flags = self.words(starts) & np.uint64((1 << 8 * len(literal)) - 1) == word(literal)
         return matches
 
-    def number(self, ends: Ints, lengths: Ints | int) -> Ints:
-        """The value of the digits, at most 16, that stop at each end. No digits are 0."""
+    def number(self, ends: Ints, lengths: Ints, long: bool = False) -> Ints:
+        """The value of the digits that stop at each end: at most 8, or 16 if `long`. No digits are 0."""
+        width = 16 if long else 8
+        words = self.rows(ends - width, width).view(np.uint64)
+        words &= _DIGIT_MASKS[width].take(lengths, axis=0)
         # Three multiplications sum eight digits in a word: into pairs, fours, then the whole.
-        word = self._words[ends - 8]
-        word &= _DIGIT_MASKS.take(lengths, mode="clip")
-        for factor, shift, mask in ((10, 8, 0x00FF00FF00FF00FF), (100, 16, 0x0000FFFF0000FFFF), (10000, 32, 0)):
-            word *= np.uint64((factor << shift) + 1)
-            word >>= np.uint64(shift)
+        for factor, shift, mask in _DIGIT_SUMS:
+            words *= factor
+            words >>= shift
             if mask:
-                word &= np.uint64(mask)
-        value = word.view(np.int64)
-        if np.max(lengths, initial=0) > 8:
-            value += self.number(ends - 8, np.clip(lengths - 8, 0, 8)) * 100_000_000
-        return value
+                words &= mask
+        values = words.view(np.int64)
+        return values[:, 0] * 100_000_000 + values[:, 1] if long else values[:, 0]
 
     def number_from(self, starts: Ints) -> tuple[Ints, Ints]:
         """The number of at most eight digits at each start, and its length."""
@@ -95,8 +126,12 @@ class Text:
 
     def fingerprints(self, starts: Ints, lengths: Ints) -> Words:
         """A 64-bit hash of each span's first MAX_SPAN bytes."""
-        width = min(max(-(-int(lengths.max(initial=0)) // 8) * 8, 8), MAX_SPAN)
-        return hash_prefixes(self.rows(starts, width), lengths)
+        longest = int(lengths.max(initial=0))
+        prints = hash_prefixes(self.rows(starts, 8 if longest <= 8 else _SHORT_SPAN), lengths)
+        if longest > _SHORT_SPAN:
+            rows = np.flatnonzero(lengths > _SHORT_SPAN)
+            prints[rows] = hash_prefixes(self.rows(starts[rows], min(-(-longest // 8) * 8, MAX_SPAN)), lengths[rows])
+        return prints
 
     def classify(
         self, starts: Ints, lengths: Ints, decide: Callable[[bytes], int], prints: Words | None = None

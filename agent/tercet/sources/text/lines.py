@@ -39,7 +39,7 @@ class Splitter:
         if whole:
             text = Text(self.partial, memoryview(data)[:whole])
             self.partial = b""
-            breaks = np.flatnonzero(text.data == ord("\n"))
+            breaks = text.positions(ord("\n"))
             start = MARGIN + len(BYTE_ORDER_MARK) * text.raw.startswith(BYTE_ORDER_MARK, MARGIN)
             for low in range(0, len(breaks), _LINES_AT_ONCE):
                 ends = breaks[low : low + _LINES_AT_ONCE]
