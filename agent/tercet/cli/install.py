@@ -18,6 +18,7 @@ from tercet.deploy.sources import check_audit_rules, subject_of
 from tercet.deploy.system import NAME, SERVICE, SHIPPED, manage
 from tercet.detectors.bundle import locate, read_bundle
 from tercet.errors import TercetError
+from tercet.files import write_atomically
 
 _SHIPPED_PYTHON = "/opt/tercet/bin/python"
 
@@ -132,12 +133,7 @@ def _written(files: dict[Path, bytes], root: Path, live: bool) -> Iterator[None]
 
 def _write(path: Path, content: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.draft")
-    with draft.open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
+    write_atomically(path, content)
 
 
 def _link(path: Path, target: Path) -> None:

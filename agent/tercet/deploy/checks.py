@@ -6,16 +6,17 @@ import socket
 import time
 from collections.abc import Iterator
 from contextlib import closing
-from datetime import UTC, datetime
+from datetime import timedelta
 from pathlib import Path
 
-from tercet.daemon.config import Config
+from tercet.alerts.ecs import Record, notice
+from tercet.daemon.config import Config, LogConfig
 from tercet.deploy.findings import Finding, user_name
 from tercet.deploy.sources import HIDDEN_FIX, check_source
 from tercet.deploy.system import is_hidden
+from tercet.detectors.baseline import file
 from tercet.detectors.classifier import load_classifier
 from tercet.errors import TercetError
-from tercet.outputs.base import Record
 from tercet.outputs.targets import Target, open_output
 
 _LOW_SPACE = 32 << 20
@@ -70,6 +71,31 @@ def _model(config: Config, as_service: bool) -> Iterator[Finding]:
 def _baseline(config: Config, as_service: bool) -> Iterator[Finding]:
     if config.baseline is None:
         yield Finding("ok", "baseline", "none, so the model works alone")
+        return
+    if not (path := config.baseline.path):
+        yield Finding(
+            "ok", "baseline", f"it is learned on this device, for {timedelta(seconds=config.baseline.learn_for)}"
+        )
+        return
+    try:
+        profiles = [profile for profile in file.load(path).profiles if profile.enforced]
+    except TercetError as error:
+        fix = f"copy a file from `tercet learn` there, and let the user {user_name()} read it"
+        text = str(error).removeprefix("baseline ")
+        yield Finding("fail", "baseline", text, HIDDEN_FIX if as_service and is_hidden(path) else fix)
+        return
+    scopes = {"process" if isinstance(s, LogConfig) and s.format == "audit" else "thread" for s in config.sources}
+    if not profiles:
+        yield Finding(
+            "warn", "baseline", f"{path} saw no program enough to enforce it", "learn from a longer recording"
+        )
+    elif scopes and not any(profile.scope in scopes for profile in profiles):
+        text = f"{path} was learned per {profiles[0].scope}, and the sources give calls per {scopes.pop()}"
+        yield Finding(
+            "fail", "baseline", text, "learn from an audit log for audit; from strace or a capture for the rest"
+        )
+    else:
+        yield Finding("ok", "baseline", f"{path} enforces {len({profile.name for profile in profiles})} program(s)")
 
 
 def _state(folder: Path, as_service: bool) -> Finding:
@@ -128,10 +154,6 @@ def _output(target: Target, alert: Record | None, as_service: bool) -> Finding:
 
 
 def _test_alert() -> Record:
-    return {
-        "@timestamp": datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z"),
-        "message": "This is a test alert from `tercet doctor`",
-        "event": {"kind": "alert", "category": ["intrusion_detection"], "id": os.urandom(8).hex(), "severity": 1},
-        "host": {"name": socket.gethostname()},
-        "tercet": {"detector": "test"},
-    }
+    record = notice("test", "This is a test alert from `tercet doctor`", severity=1, detector="test")
+    record["event"] |= {"kind": "alert", "id": os.urandom(8).hex()}
+    return record | {"host": {"name": socket.gethostname()}}

@@ -4,12 +4,11 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from tercet.alerts.ecs import encode
+from tercet.alerts.ecs import Record, encode
 from tercet.errors import TercetError
 
-Record = dict[str, Any]
 IDLE_SECONDS = 2.0  # a connection unused for this long is not trusted again: the far end may have restarted
 _CLOSE_SECONDS = 3.0
 _CRITICAL, _ERROR, _WARNING, _NOTICE, _INFO = 2, 3, 4, 5, 6

@@ -7,7 +7,8 @@ from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 
-from tercet.outputs.base import Message, Record
+from tercet.alerts.ecs import Record
+from tercet.outputs.base import Message
 from tercet.outputs.courier import Courier, OutputStats
 from tercet.outputs.spool import DISK_LIMIT
 from tercet.outputs.targets import Target
