@@ -71,7 +71,7 @@ class Companions:
 
     def _lines_before(self, records: Records, row: int, origin: int, serial: int) -> list[tuple[int, int, int, bytes]]:
         """The lines of one event that stand together before `row`, nearest first."""
-        found = []
+        found: list[tuple[int, int, int, bytes]] = []
         for at in range(row - 1, max(row - 1 - NEAR, -1), -1):
             kind = records.kind.item(at)
             if records.serial.item(at) != serial or records.origin.item(at) != origin or kind == SYSCALL:

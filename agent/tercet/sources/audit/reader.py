@@ -128,9 +128,10 @@ class AuditReader(LogReader):
         telling = np.flatnonzero(_may_tell(task, token, ppid, exe))
         columns = (rows, task, ppid, token, time, exe, matches.end())
         for row, key, parent, name, now, index, start in zip(*(c.take(telling).tolist() for c in columns), strict=True):
-            if name not in _MILESTONES and self.processes.knows(key, parent, names[index][0]):
+            path, plain = names[index]
+            if name not in _MILESTONES and self.processes.knows(key, parent, path):
                 continue
-            if naming := self._follow_process(records, row, key, parent, name, now, *names[index], start):
+            if naming := self._follow_process(records, row, key, parent, name, now, path, plain, start):
                 namings.append(naming)
         return damaged
 

@@ -73,7 +73,8 @@ class Text:
         if np.any(bits & (bits - np.uint16(1))):
             hits = np.flatnonzero(np.unpackbits(bits.view(np.uint8), bitorder="little").view(np.bool_))
             return places.take(hits // _SEARCHED_TOGETHER) * _SEARCHED_TOGETHER + (hits & _SEARCHED_TOGETHER - 1)
-        return places * _SEARCHED_TOGETHER + np.bitwise_count(bits - np.uint16(1))
+        found: Ints = places * _SEARCHED_TOGETHER + np.bitwise_count(bits - np.uint16(1))
+        return found
 
     def rows(self, starts: Ints, width: int) -> Bytes:
         return rows_at(self.data, starts, width)

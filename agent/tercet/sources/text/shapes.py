@@ -125,10 +125,11 @@ class Grammar:
         return None
 
     def _layout(self, samples: list[re.Match[bytes]]) -> dict[str, tuple[Ints, Ints]]:
-        spans = np.zeros((len(samples) + 1, self.pattern.groups + 1, 2), np.int64)
-        spans[:-1].flat = [bound for sample in samples for span in sample.regs for bound in span]
+        unmatched = [0, 0] * (self.pattern.groups + 1)
+        bounds = [bound for sample in samples for span in sample.regs for bound in span] + unmatched
+        spans = np.array(bounds, np.int64).reshape(len(samples) + 1, -1, 2)
         offsets, lengths = np.maximum(spans[:, :, 0] - spans[:, :1, 0], 0).T, (spans[:, :, 1] - spans[:, :, 0]).T
-        took_part = lengths.any(axis=1)
+        took_part = lengths.max(axis=1).tolist()
         groups = {_WHOLE: 0} | {name: index for name, index in self.pattern.groupindex.items() if took_part[index]}
         return {name: (offsets[index], lengths[index]) for name, index in groups.items()}
 
