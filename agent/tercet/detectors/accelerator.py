@@ -9,7 +9,6 @@ import os
 import signal
 import subprocess
 import sys
-import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -27,7 +26,7 @@ _PROBE_ROUNDS = 150
 
 @contextmanager
 def silenced() -> Iterator[None]:
-    """LiteRT writes its notes straight to standard error, and has no switch for them."""
+    """The interpreter and drivers write notes straight to standard error, and have no switch for them."""
     saved = os.dup(2)
     try:
         with open(os.devnull, "wb") as null:
@@ -63,16 +62,17 @@ class Runner:
 class GpuRunner(Runner):
     def __init__(self, model: bytes) -> None:
         from ai_edge_litert.compiled_model import CompiledModel
+        from ai_edge_litert.environment import Environment, LogSeverity
         from ai_edge_litert.hardware_accelerator import HardwareAccelerator
         from ai_edge_litert.options import GpuOptions, Options
 
         super().__init__(model)
         options = Options(hardware_accelerators=HardwareAccelerator.GPU, gpu_options=GpuOptions(enforce_f32=True))
-        self._compiled = CompiledModel.from_buffer(model, options=options)
+        quiet = Environment.create(min_logger_severity=LogSeverity.ERROR)  # or it announces its end on standard error
+        self._compiled = CompiledModel.from_buffer(model, environment=quiet, options=options)
         if not self._compiled.is_fully_accelerated():
             raise RuntimeError("the GPU cannot run every operator of the model")
         self._buffers = self._compiled.create_input_buffers(0), self._compiled.create_output_buffers(0)
-        weakref.finalize(self, _release, self._compiled, self._buffers)
 
     def __call__(self, rows: NDArray[Any]) -> Floats:
         (given,), (taken,) = self._buffers
@@ -81,16 +81,6 @@ class GpuRunner(Runner):
         self._compiled.run_by_index(0, *self._buffers)
         outputs: Floats = taken.read(self._output().size, np.float32).reshape(self.output_shape)
         return outputs[: len(rows)]
-
-
-def _release(compiled: Any, buffers: tuple[list[Any], list[Any]]) -> None:
-    """Left to the garbage collector, LiteRT would announce its end on standard error."""
-    with silenced():
-        for group in buffers:
-            group.clear()
-        environment = compiled.environment
-        compiled.close()
-        environment.close()
 
 
 def accelerate(model: bytes, cpu: Runner, accelerator: str) -> Runner:
