@@ -15,7 +15,7 @@ class Clock:
     longest_step: int
     observed: int = 0  # never goes back
     latest: int = NO_TIME  # of the last call that had a time
-    _drift: int = 0  # the sum of the steps that count, which goes back where calls are out of order
+    drift: int = 0  # the sum of the steps that count, which goes back where calls are out of order
 
     def advance(self, times: Ints | None, until: int) -> int | None:
         """Pass over calls, and stop before the first that comes at or after `until`; returns its index."""
@@ -25,23 +25,17 @@ class Clock:
         if highest == NO_TIME:
             return None
         previous = times.item((times != NO_TIME).argmax()) if self.latest == NO_TIME else self.latest
-        reach = self._drift + highest - previous
+        reach = self.drift + highest - previous
         if lowest != NO_TIME and max(highest, previous) - min(lowest, previous) <= self.longest_step and reach < until:
             self.observed = max(self.observed, reach)
             self.latest = times.item(-1)
-            self._drift += self.latest - previous
+            self.drift += self.latest - previous
             return None
         timed = np.flatnonzero(times != NO_TIME)
         steps = np.diff(times[timed], prepend=previous)
-        drifts = self._drift + np.cumsum(np.where(np.abs(steps) > self.longest_step, 0, steps))
+        drifts = self.drift + np.cumsum(np.where(np.abs(steps) > self.longest_step, 0, steps))
         late = drifts >= until
         last = int(late.argmax()) if late.any() else len(late) - 1
         self.observed = max(self.observed, int(drifts[: last + 1].max()))
-        self.latest, self._drift = times.item(timed[last]), drifts.item(last)
+        self.latest, self.drift = times.item(timed[last]), drifts.item(last)
         return timed.item(last) if late.any() else None
-
-    def catch_up(self, observed: int) -> None:
-        """For time that is known to have been watched, though no call shows it."""
-        if observed > self.observed:
-            self._drift += observed - self.observed
-            self.observed = observed

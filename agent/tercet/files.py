@@ -5,12 +5,10 @@ from contextlib import suppress
 from pathlib import Path
 
 
-def write_atomically(
-    path: str | os.PathLike[str], data: bytes, mode: int | None = None, durable: bool = True, hand_over: bool = False
-) -> None:
-    """With `hand_over`, the file belongs to the owner of its folder. A device or a pipe is simply written to."""
+def write_atomically(path: str | os.PathLike[str], data: bytes, mode: int | None = None, durable: bool = True) -> None:
+    """A device or a pipe is simply written to."""
     path = Path(path)
-    if not hand_over and path.exists() and not path.is_file():
+    if path.exists() and not path.is_file():
         path.write_bytes(data)
         return
     temporary = path.with_name(f".{path.name}.{os.getpid()}.new")
@@ -19,8 +17,6 @@ def write_atomically(
         with temporary.open("xb") as file:
             if mode is not None:
                 os.fchmod(file.fileno(), mode)
-            if hand_over and os.geteuid() == 0:
-                os.fchown(file.fileno(), path.parent.stat().st_uid, path.parent.stat().st_gid)
             file.write(data)
             file.flush()
             if durable:

@@ -72,6 +72,17 @@ class Pipeline:
         """What was dropped, by cause."""
         return self.progress.tracker.lost + (self.watch.starts.dropped if self.watch else Counter())
 
+    @property
+    def is_learning(self) -> bool:
+        return bool(self.watch and self.watch.starts.learning)
+
+    def has_something_to_judge(self) -> bool:
+        """False if every call so far was one of a few that an audit rule selects, and no start could be judged."""
+        tracker = self.progress.tracker
+        if not tracker.position or (self.watch and tracker.starts):
+            return True
+        return tracker.sampled_programs().total() < tracker.position
+
     def take(self, batch: Batch) -> list[Record]:
         out: list[Record] = []
         while (index := self.progress.clock.advance(batch.time, self._next_review())) is not None:
@@ -89,7 +100,7 @@ class Pipeline:
     def observe(self, observed: int) -> list[Record]:
         """At least this much time has been watched, whatever the log shows."""
         due = self._next_review()
-        self.progress.clock.catch_up(observed)
+        self.progress.clock.observed = max(self.progress.clock.observed, observed)
         return self._review() if observed >= due else []
 
     def peek(self) -> list[Record]:
@@ -165,11 +176,11 @@ class Pipeline:
 
     def _review(self) -> list[Record]:
         assert self.watch
-        clock, was_learning = self.progress.clock, self.watch.starts.learning
+        clock, was_learning = self.progress.clock, self.is_learning
         tasks = [task for task in self.progress.tracker.tasks.values() if task.opens == GOES_ON]
         settled = self.watch.review(clock.observed, self.period, tasks, self._last_times(tasks))
         names = sorted({profile.name or "unnamed programs" for profile in settled})
-        if was_learning and not self.watch.starts.learning:
+        if was_learning and not self.is_learning:
             waiting = {profile.name for profile in self.watch.baseline.profiles} - {p.name for p in settled}
             message = f"learning finished: {len(names)} program(s) now enforced, {len(waiting)} seen too little so far"
             return [records.of_notice(Notice("learning-finished", message, clock.latest, severity=10))]

@@ -180,7 +180,7 @@ class Incidents:
 
 def _signature(finding: Finding) -> str:
     """Equal for findings that tell a person the same thing."""
-    program, child = finding.process.image.program, finding.child and finding.child.image.program
+    program, child = finding.process.image.program, finding.started
     detail = child.name if child else finding.tokens.hex() if finding.rule == "call" else ""
     return f"{finding.rule}\0{program.name if program else ''}\0{detail}"
 

@@ -21,7 +21,7 @@ _SHELL_SEVERITY = 85
 def of_alert(alert: Alert, calls: Sequence[str], model: str = "") -> Record:
     """`calls` are those that drove the score."""
     finding, incident = alert.finding, alert.incident
-    child = finding.child.image.program if finding.child else None
+    child = finding.started
     if finding.rule == "call":
         calls = [TOKENS[finding.tokens[0]]]
     elif child:

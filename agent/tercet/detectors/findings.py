@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from tercet.batch import NO_TIME
+from tercet.programs import Program
 from tercet.windows.tasks import STEADY, Process
 
 Rule = Literal["classifier", "habits", "pace", "call", "start"]
@@ -29,6 +30,10 @@ class Finding:
     @property
     def detector(self) -> str:
         return "classifier" if self.rule == "classifier" else "baseline"
+
+    @property
+    def started(self) -> Program | None:
+        return self.child.image.program if self.child else None
 
     @property
     def strength(self) -> tuple[int, float]:

@@ -63,6 +63,7 @@ class Tracker:
     origins: dict[int, Origin] = field(default_factory=dict)
     processes: int = 0
     runs: int = 0
+    starts: int = 0
     free_slots: list[int] = field(default_factory=list)
     last_time: Ints = field(default_factory=lambda: np.zeros(0, np.int64))  # by slot
     lost: Counter[str] = field(default_factory=Counter)  # by cause
@@ -117,6 +118,7 @@ class Tracker:
         )  # fmt: skip
         self.position += len(batch)
         self.runs += len(rows)
+        self.starts += len(self._starts)
         del self._rows, self._empty_rows, self._order, self._tokens, self._starts
         return runs
 

@@ -29,8 +29,9 @@ _LISTS = ("aliases", "units", "builds")
 Json = dict[str, Any]
 
 
-def save(baseline: Baseline, path: str | PathLike[str]) -> None:
-    write_atomically(path, gzip.compress(json.dumps(to_json(baseline), separators=(",", ":")).encode(), mtime=0))
+def save(baseline: Baseline, path: str | PathLike[str], mode: int | None = None, durable: bool = True) -> None:
+    text = json.dumps(to_json(baseline), separators=(",", ":"))
+    write_atomically(path, gzip.compress(text.encode(), 6, mtime=0), mode, durable)
 
 
 def load(path: str | PathLike[str]) -> Baseline:

@@ -28,6 +28,7 @@ class Starts:
     refuse: Callable[[str], None]
     learning: bool = False  # every program is being learned, so none is news
     now: int = 0  # the observed time of the latest review
+    build_of: Callable[[Program], str] | None = None  # for programs of this host whose source does not tell
     findings: list[Finding] = field(default_factory=list)
     notices: list[Notice] = field(default_factory=list)
     dropped: Counter[str] = field(default_factory=Counter)
@@ -117,6 +118,8 @@ class Starts:
 
     def _resolve(self, start: Start, user: str, announce: bool) -> int:
         program, scope = start.process.image.program, start.process.origin.scope
+        if program and not program.build and self.build_of and not start.process.origin.host:
+            program = program._replace(build=self.build_of(program))
         number = self._resolved.get((program, user, scope))
         if number is not None:
             return number
@@ -135,16 +138,15 @@ class Starts:
             number = self.baseline.add(Profile(known_as[0], scope, user, since=self.now))
             if announce and program and not known:
                 self._notify(start, "new-program", f"{program.name} is not in the baseline, and is now being learned")
-        self._note_version(start, number, known_as)
+        if program:
+            self._note_version(start, program, number)
         if len(self._resolved) >= _MAX_REMEMBERED:
             self._resolved.clear()
         self._resolved[program, user, scope] = number
         return number
 
-    def _note_version(self, start: Start, number: int, known_as: list[str]) -> None:
-        profile, program = self.baseline.profiles[number], start.process.image.program
-        if program is None:
-            return
+    def _note_version(self, start: Start, program: Program, number: int) -> None:
+        profile, known_as = self.baseline.profiles[number], names.known_as(program)
         new_names = [name for name in known_as if name != profile.name and name not in profile.aliases]
         moved = known_as[0] in new_names and names.is_other_version(known_as[0], profile.name)
         rebuilt = bool(program.build and profile.builds) and program.build not in profile.builds

@@ -1,0 +1,244 @@
+"""A configured log as a source: one file, those that match a pattern, a FIFO, or standard input."""
+
+import fcntl
+import glob
+import os
+import select
+import stat
+import sys
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from tercet.batch import Batch, Gap, Open, Origins
+from tercet.daemon.config import STANDARD_INPUT
+from tercet.daemon.sources import INTERVAL, Source
+from tercet.daemon.tail import CHUNK, READ_ERRORS, ROTATED, Place, Tail
+from tercet.sources.formats import LOG_READERS
+from tercet.sources.text.lines import Unread
+from tercet.sources.text.reader import LogReader
+
+MAX_FILES = 256
+ROTATED_AWAY = "log rotated away"
+_HOLD = 0.5  # seconds for which a reader may keep calls back, waiting for lines that explain them
+_MISSING_GRACE = 2.0  # a rotation leaves no file for a moment
+_FORGET_AFTER = 60.0
+_SILENT_AFTER = 3600.0
+_JUNK_LINES = 20
+
+
+@dataclass
+class File:
+    path: str
+    reader: LogReader
+    place: Place = field(default_factory=Place)
+    origins: set[int] = field(default_factory=set)
+    is_pipe: bool = False
+
+
+@dataclass
+class Log:
+    """What a checkpoint keeps of a source."""
+
+    format: str
+    pattern: str
+    files: dict[str, File] = field(default_factory=dict)
+    unread: Unread = field(default_factory=Unread)
+    calls: int = 0
+    finished: list[int] = field(default_factory=list)  # inodes that were read and then renamed, and may still match
+
+
+class _Pipe:
+    """Has the parts of Tail that a source uses."""
+
+    behind = 0
+
+    def __init__(self, path: str) -> None:
+        self._is_input = path == STANDARD_INPUT
+        self._descriptor = os.dup(sys.stdin.fileno()) if self._is_input else os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+        self.ended = False
+        with suppress(OSError):  # the writer waits whenever the pipe is full
+            fcntl.fcntl(self._descriptor, fcntl.F_SETPIPE_SZ, CHUNK)
+
+    def read(self) -> bytes:
+        if not select.select([self._descriptor], [], [], 0)[0]:
+            return b""
+        with suppress(BlockingIOError):
+            data = os.read(self._descriptor, CHUNK)
+            self.ended = self._is_input and not data
+            return data
+        return b""
+
+    def close(self) -> None:
+        os.close(self._descriptor)
+
+
+@dataclass
+class _Opened:
+    stream: Tail | _Pipe
+    released: float = field(default_factory=time.monotonic)  # when its reader last gave calls, or held none
+    failing_since: float = 0
+
+
+class LogSource(Source):
+    def __init__(self, log: Log, origins: Origins) -> None:
+        super().__init__(log.pattern)
+        self.log = log
+        self._origins = origins
+        self._is_pattern = glob.escape(_unescaped(log.pattern)) != log.pattern
+        self._opened: dict[str, _Opened] = {}
+        self._gaps: list[Batch] = []
+        self._listed = -1.0
+        self._heard = time.monotonic()
+        self._crowded = False
+        self._error = ""
+        self._turn = 0
+        self.rereadable = not any(file.is_pipe for file in log.files.values())
+
+    @property
+    def origins(self) -> set[int]:
+        return {origin for file in self.log.files.values() for origin in file.origins}
+
+    @property
+    def holding(self) -> bool:
+        return any(file.reader.holding for file in self.log.files.values())
+
+    @property
+    def behind(self) -> int:
+        return sum(opened.stream.behind for opened in self._opened.values())
+
+    @property
+    def unread(self) -> int:
+        return self.log.unread.count
+
+    def poll(self) -> list[Batch]:
+        now = time.monotonic()
+        if now - self._listed >= 1 or not self.log.files:
+            self._list()
+            self._listed = now
+        batches: list[Batch] = []
+        before, files = self.bytes_read, list(self.log.files.values())
+        self._turn = (self._turn + 1) % max(len(files), 1)
+        for file in files[self._turn :] + files[: self._turn]:
+            if self.bytes_read - before < CHUNK:
+                batches += self._read(file, now)
+        fresh = self.bytes_read - before
+        self._heard = now if fresh else self._heard
+        self.interval = 0 if fresh and (self.behind >= CHUNK // 16 or fresh >= CHUNK // 4) else INTERVAL
+        self.log.calls += sum(map(len, batches))
+        self.problem = self._problem(now)
+        return batches
+
+    def flush(self) -> list[Batch]:
+        return [self._noting(file, file.reader.flush()) for file in self.log.files.values()]
+
+    def close(self) -> None:
+        for opened in self._opened.values():
+            opened.stream.close()
+        self._opened.clear()
+
+    def _list(self) -> None:
+        files = self.log.files
+        paths = sorted(glob.glob(self.log.pattern)) if self._is_pattern else [_unescaped(self.log.pattern)]
+        known = {*paths, *files}
+        taken = {*self.log.finished, *(file.place.inode for file in files.values())}
+        self._crowded = False
+        for path in paths:
+            rotated = ROTATED.fullmatch(path)
+            if path in files or (rotated and rotated[1] in known):
+                continue
+            with suppress(FileNotFoundError):
+                if self._is_pattern and (os.path.isdir(path) or os.stat(path).st_ino in taken):
+                    continue
+                self._crowded = len(files) >= MAX_FILES
+                if not self._crowded:
+                    reader = LOG_READERS[self.log.format](self._origins, unread=self.log.unread)
+                    files[path] = File(path, reader)
+
+    def _read(self, file: File, now: float) -> list[Batch]:
+        opened = self._opened.get(file.path)
+        try:
+            opened = opened or self._open(file)
+            data = opened.stream.read()
+            opened.failing_since = 0
+        except READ_ERRORS as error:
+            data, self._error = b"", f"cannot read {file.path}: {getattr(error, 'strerror', None) or error}"
+            if opened is None:
+                return []
+            opened.failing_since = opened.failing_since or now
+        self.bytes_read += len(data)
+        batches, self._gaps = self._gaps, []
+        # A writer that does not append leaves a hole of zeros when its file is truncated.
+        batches += file.reader.feed(data.lstrip(b"\0"))
+        if any(map(len, batches)) or not file.reader.holding:
+            opened.released = now
+        elif now - opened.released >= _HOLD and len(data) < CHUNK:
+            batches.append(file.reader.flush())
+        self.ended = isinstance(opened.stream, _Pipe) and opened.stream.ended
+        if self.ended or (self._is_pattern and opened.failing_since and now - opened.failing_since > _FORGET_AFTER):
+            batches.append(file.reader.close())
+            self._opened.pop(file.path).stream.close()
+            del self.log.files[file.path]
+        elif not file.place.inode and not file.is_pipe:
+            del self._opened[file.path]  # it may yet appear as a FIFO
+            if self._is_pattern and not os.path.lexists(file.path):
+                del self.log.files[file.path]
+        return [self._noting(file, batch) for batch in batches]
+
+    def _open(self, file: File) -> _Opened:
+        file.is_pipe = file.path == STANDARD_INPUT or stat.S_ISFIFO(_mode(file.path))
+        if not file.is_pipe:
+            return self._opened.setdefault(file.path, _Opened(self._tail(file)))
+        self.rereadable = False
+        opened = self._opened[file.path] = _Opened(_Pipe(file.path))
+        file.reader.begin(file.path)
+        return opened
+
+    def _tail(self, file: File) -> Tail:
+        inode = file.place.inode
+
+        def on_new_file(missing: str) -> None:
+            nonlocal inode
+            if self._is_pattern and inode and inode != file.place.inode:
+                self.log.finished = [*self.log.finished, inode][-MAX_FILES:]
+            inode = file.place.inode
+            file.reader.begin(file.path)
+            self.rotations += 1
+            if missing:
+                self._gaps += [
+                    file.reader.flush(),
+                    Batch(marks=[Gap(0, origin, ROTATED_AWAY) for origin in file.origins]),
+                ]
+                self.remarks.append(f"calls may be missing from {file.path}: {missing} before it was read to its end")
+
+        return Tail(file.path, file.place, on_new_file)
+
+    def _noting(self, file: File, batch: Batch) -> Batch:
+        file.origins.update(mark.origin for mark in batch.marks if type(mark) is Open)
+        return batch
+
+    def _problem(self, now: float) -> str:
+        failing = [opened for opened in self._opened.values() if opened.failing_since]
+        if not self._opened and not self.ended:
+            return f"no file matches {self.name}" if not self.log.files else self._error
+        if failing and len(failing) == len(self._opened) and now - failing[0].failing_since > _MISSING_GRACE:
+            return self._error
+        if self._crowded:
+            return f"more than {MAX_FILES} files match {self.name}, and the rest are not read"
+        if not self.log.calls and self.log.unread.count >= _JUNK_LINES:
+            return f"no line of {self.name} is in the format {self.log.format}"
+        if now - self._heard > _SILENT_AFTER:
+            return f"nothing has been written to {self.name} for over an hour"
+        return ""
+
+
+def _mode(path: str) -> int:
+    try:
+        return os.stat(path).st_mode
+    except FileNotFoundError:
+        return 0
+
+
+def _unescaped(pattern: str) -> str:
+    """Undoes `glob.escape`."""
+    return pattern.replace("[*]", "*").replace("[?]", "?").replace("[[]", "[")
