@@ -70,5 +70,5 @@ def map_distinct(values: NDArray[Any], compute: Callable[[list[int]], list[int]]
 
 def ramps(lengths: Ints) -> tuple[Ints, Ints]:
     """For lengths [2, 3]: the owners [0, 0, 1, 1, 1] and the steps [0, 1, 0, 1, 2]."""
-    owners = np.repeat(np.arange(len(lengths)), lengths)
+    owners = np.repeat(np.arange(len(lengths)), lengths.astype(np.intp, copy=False))
     return owners, np.arange(len(owners)) - (np.cumsum(lengths) - lengths)[owners]

@@ -135,7 +135,7 @@ def join(batches: Sequence[Batch]) -> Batch:
         offset += len(batch)
     time = None
     if any(batch.time is not None for batch in batches):
-        time = np.concatenate([np.full(len(b), NO_TIME) if b.time is None else b.time for b in batches])
+        time = np.concatenate([np.full(len(b), NO_TIME, np.int64) if b.time is None else b.time for b in batches])
     return Batch(np.concatenate([b.task for b in batches]), np.concatenate([b.call for b in batches]), time, marks)
 
 

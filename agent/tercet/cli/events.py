@@ -53,7 +53,7 @@ def _print(batch: Batch, runs: Runs) -> None:
         for task, process in zip(runs.ids.tolist(), runs.processes, strict=True)
     ]
     owner = np.empty(len(batch), np.int64)
-    owner[runs.index] = np.repeat(np.arange(len(owners)), runs.lengths)
+    owner[runs.index] = np.repeat(np.arange(len(owners)), runs.lengths.astype(np.intp, copy=False))
     for mark in batch.marks:
         if isinstance(mark, Exec) and (call := _execve_before(batch, mark)) is not None:
             task, _, host = owners[owner[call]]

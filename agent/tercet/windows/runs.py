@@ -66,7 +66,7 @@ class Runs:
     def locate_calls(self, offsets: Ints) -> Places:
         """For offsets into `tokens`."""
         index = self.index[offsets]
-        time = np.full(len(index), NO_TIME) if self.time is None else self.time[index]
+        time = np.full(len(index), NO_TIME, np.int64) if self.time is None else self.time[index]
         return Places(np.searchsorted(np.cumsum(self.lengths), offsets, "right"), self.position + index + 1, time)
 
     def locate(self, windows: Windows, rows: Ints | slice, tails: Ints) -> Places:

@@ -94,7 +94,7 @@ class Slider:
         spans = np.stack((np.full(len(lengths), self.size), lengths), axis=1)
         starts = np.cumsum(lengths + self.size) - lengths - self.size
         line = np.empty(tails.size + len(tokens), np.uint8)
-        line[np.repeat(np.tile([False, True], len(lengths)), spans.ravel())] = tokens
+        line[np.repeat(np.tile([False, True], len(lengths)), spans.ravel().astype(np.intp, copy=False))] = tokens
         overlapping(line, self.size)[starts] = tails.view(f"V{self.size}").ravel()
         return line, starts
 

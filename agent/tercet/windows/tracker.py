@@ -82,7 +82,7 @@ class Tracker:
         firsts = order[bounds[:-1]]
         by_time = np.argsort(firsts, kind="stable")
         firsts = firsts[by_time]
-        times = np.full(len(firsts), NO_TIME) if batch.time is None else batch.time[firsts]
+        times = np.full(len(firsts), NO_TIME, np.int64) if batch.time is None else batch.time[firsts]
         marks_before = np.searchsorted([mark.at for mark in batch.marks], firsts, "right")
         columns = (by_time, batch.task[firsts], times, marks_before, bounds[by_time], bounds[by_time + 1])
         done = 0
@@ -310,7 +310,7 @@ def _sampled(origin: Origin) -> dict[str, int]:
 def _group(batch: Batch) -> tuple[Ints, Ints]:
     """The order that puts each task's calls together, and the bounds of the runs in it."""
     keys, count = batch.task, len(batch)
-    order = np.arange(count)
+    order = np.arange(count, dtype=np.int64)
     if not count:
         return order, np.zeros(1, np.int64)
     marks = [(m.task, m.at) for m in batch.marks if not isinstance(m, Open | Close) and m.task]
@@ -323,7 +323,10 @@ def _group(batch: Batch) -> tuple[Ints, Ints]:
         lowest = keys.min()
         if (keys.max() - lowest) >> (62 - _INDEX_BITS):
             origins = np.unique(np.concatenate((keys, marked)) >> PID_BITS)
-            keys, marked = (np.searchsorted(origins, k >> PID_BITS) << PID_BITS | k & PID_MASK for k in (keys, marked))
+            keys, marked = (
+                np.searchsorted(origins, k >> PID_BITS).astype(np.int64) << PID_BITS | k & PID_MASK
+                for k in (keys, marked)
+            )
             lowest = keys.min()
         packed = keys - lowest
         packed <<= _INDEX_BITS

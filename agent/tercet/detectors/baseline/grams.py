@@ -67,7 +67,7 @@ def count(windows: Bytes) -> Counts:
     grams = ordered.take(heads).astype(np.int64)
     grams[len(trigrams) :] |= ALONE
     # Both lists of heads begin at zero, so modulo the total each count is the step to the next head.
-    counts = np.append(heads[1:], 0)
+    counts = np.append(heads[1:], np.int64(0))
     counts -= heads
     counts[[len(trigrams) - 1, -1]] += windows.size
     return Counts(heads >> (SIZE.bit_length() - 1), grams, counts)
@@ -121,7 +121,7 @@ class Table:
         self._cells[places] = entries[order]
 
     def ceilings(self, numbers: Ints, grams: Ints) -> Ints:
-        keys = numbers << 24
+        keys = np.left_shift(numbers, 24, dtype=np.int64)
         keys |= grams
         places = self._homes(keys)
         cells = self._cells.take(places)

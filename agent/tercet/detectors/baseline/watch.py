@@ -217,7 +217,7 @@ class Watch:
         some = [tasks[row] for row in rows.tolist()]
         ids, phases = np.array([(task.id, task.current_phase) for task in some], np.int64).reshape(-1, 2).T
         subjects = self._subjects([task.process for task in some], ids, phases)
-        places = Places(np.arange(len(rows)), np.full(len(rows), position), times[rows])
+        places = Places(np.arange(len(rows)), np.full(len(rows), position, np.int64), times[rows])
         windows, counts = self.slider.unfinished(slots[rows]), np.maximum(self.slider.seen[slots[rows]], grams.SIZE + 1)
         return self._windows(windows, counts, places, subjects, judge, learn=not judge)
 

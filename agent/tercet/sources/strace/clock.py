@@ -21,7 +21,7 @@ class Clock:
         """Only `genuine` lines move the clock: a program's output may begin with numbers too."""
         groups = [group for group in ("epoch", "hour", "delta") if matches.any(group)]
         if not groups:
-            return np.full(len(genuine), NO_TIME)
+            return np.full(len(genuine), NO_TIME, np.int64)
         time = matches.number(groups[0]) if groups == ["epoch"] else self._seconds(matches)
         time *= SECOND
         if matches.any("decimals"):
@@ -31,7 +31,7 @@ class Clock:
             self.elapsed = int(time[rows[-1]]) % (1000 * _DAY)
         if "hour" in groups and len(rows := np.flatnonzero(matches.has("hour") & genuine)):
             of_day = time[rows]
-            days = self.days + np.cumsum(np.diff(of_day, prepend=self.time_of_day) < -_DAY // 2)
+            days = self.days + np.cumsum(np.diff(of_day, prepend=self.time_of_day) < -_DAY // 2, dtype=np.int64)
             time[rows] = of_day + days * _DAY
             self.time_of_day, self.days = int(of_day[-1]), int(days[-1])
         time[~matches.has(*groups)] = NO_TIME

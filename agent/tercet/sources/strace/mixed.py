@@ -136,7 +136,7 @@ class _Pass:
             telling[writes] = grammar.may_hold_output(self.lines.text, columns.body[writes], self.lines.ends[writes])
         group = columns.task.take(rows)
         if group.any():
-            packed = np.sort((np.cumsum(changes(group == 0)) << 27 | group) << 18 | rows)
+            packed = np.sort((np.cumsum(changes(group == 0), dtype=np.int64) << 27 | group) << 18 | rows)
             rows, group = packed & (1 << 18) - 1, packed >> 18
         telling[rows[changes(group) | np.roll(telling.take(rows), 1)]] = True
         return rows
