@@ -82,7 +82,7 @@ def test_relative_paths_start_at_the_config(tmp_path, monkeypatch):
     (folder / "a.log").touch()
     (folder / "t.yaml").write_text(
         "state_dir: state\nmodel: ./rnn\naccelerator: npu.so\nbaseline: {path: b}\nmetrics_file: m.prom\n"
-        "sources: [{format: strace, path: '*.log', arch: arm64}, {format: audit, path: '-'}]\n"
+        "sources: [{format: strace, path: '*.log'}, {format: audit, path: '-'}]\n"
         "outputs: [{file: out}, {syslog: sock}, {syslog: 'tls://h', ca_file: ca.pem}]"
     )
     monkeypatch.chdir(tmp_path)
@@ -91,7 +91,7 @@ def test_relative_paths_start_at_the_config(tmp_path, monkeypatch):
     paths = [config.state_dir, config.model, config.accelerator, config.baseline.path, config.metrics_file]
     assert {Path(path).parent for path in (*paths, file.file, socket.syslog, tls.ca_file)} == {folder}
     assert glob.glob(config.sources[0].path) == [str(folder / "a.log")]
-    assert (config.sources[0].arch, config.sources[1].path) == ("aarch64", "-")
+    assert config.sources[1].path == "-"
 
 
 @pytest.mark.parametrize(
@@ -137,7 +137,6 @@ def test_durations(load, text, seconds):
         ("sources: [{format: adfa, path: a}]", "--replay"),
         ("sources: [{path: a}]", "a source needs the key format"),
         ("sources: [{format: audit}]", "a source needs the key path"),
-        ("sources: [{format: audit, path: a, arch: vax}]", "unknown architecture"),
         ("sources: [{format: audit, path: a}, {format: strace, path: ./a}]", "listed twice"),
         ("sources: [{format: kernel}, {format: kernel}]", "listed twice"),
         ("sources: [{format: kernel, path: a}]", "path does not apply"),

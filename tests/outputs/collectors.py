@@ -52,8 +52,10 @@ class Rsyslog:
     def __init__(self, folder):
         self.folder = folder
         make_certificates(folder)
-        ports = {scheme: free_port() for scheme in ("udp", "tcp", "tls")}
-        self._last_port = ports["tls"]
+        distinct = set()
+        while len(distinct) < 3:
+            distinct.add(free_port())
+        self._ports = ports = dict(zip(("udp", "tcp", "tls"), distinct, strict=True))
         self.targets = {scheme: f"{scheme}://127.0.0.1:{port}" for scheme, port in ports.items()}
         self.targets["socket"] = str(folder / "log")
         example = (ROOT / "systemd/rsyslog.conf").read_text().replace("/var/log", str(folder))
@@ -69,6 +71,7 @@ class Rsyslog:
         ):
             example = example.replace(old, new)
         (folder / "rsyslog.conf").write_text(f"""
+            global(processInternalMessages="on")
             module(load="imuxsock" SysSock.Use="off")
             input(type="imuxsock" socket="{folder}/log")
             module(load="imudp")
@@ -80,7 +83,7 @@ class Rsyslog:
     def start(self):
         command = [program("rsyslogd"), "-n", "-f", self.folder / "rsyslog.conf", "-i", self.folder / "pid"]
         self.process = subprocess.Popen(command)
-        wait_for(self._listening)
+        wait_for(lambda: self._listening("tcp") and self._listening("tls"))
 
     def stop(self):
         self.process.terminate()
@@ -90,6 +93,6 @@ class Rsyslog:
         wait_for(lambda: len(lines_of(self.folder / "tercet.jsonl")) >= at_least)
         return lines_of(self.folder / "tercet.jsonl")
 
-    def _listening(self):
+    def _listening(self, scheme):
         with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", self._last_port)) == 0
+            return probe.connect_ex(("127.0.0.1", self._ports[scheme])) == 0

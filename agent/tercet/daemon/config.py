@@ -27,7 +27,6 @@ T = TypeVar("T")
 class LogConfig:
     format: str  # audit or strace
     path: str  # STANDARD_INPUT, or an absolute pattern for `glob`
-    arch: str | None = None
 
 
 @dataclass(frozen=True)
@@ -134,15 +133,15 @@ def _sources(setting: Setting) -> tuple[LogConfig | KernelConfig, ...]:
 
 
 def _source(setting: Setting) -> LogConfig | KernelConfig:
-    given = setting.keys("format", "path", "arch", "units", "cgroups")
+    given = setting.keys("format", "path", "units", "cgroups")
     if _required(setting, given, "format").text().lower() == "adfa":
         raise given["format"].error("ADFA-LD traces are not followed; give them to `tercet run --replay`")
     format = given["format"].choice("kernel", "audit", "strace")
-    for key in ("path", "arch") if format == "kernel" else ("units", "cgroups"):
+    for key in ("path",) if format == "kernel" else ("units", "cgroups"):
         if key in given:
             raise given[key].error(f"{key} does not apply to the format {format}")
     if format != "kernel":
-        return LogConfig(format, _pattern(_required(setting, given, "path")), _arch(given.get("arch")))
+        return LogConfig(format, _pattern(_required(setting, given, "path")))
     if given.keys() == {"format"}:
         return KernelConfig(DEFAULT_UNITS)
     units = tuple(map(_unit, given["units"].items("a unit"))) if "units" in given else ()
@@ -163,16 +162,6 @@ def _unit(setting: Setting) -> str:
     name = setting.text()
     with setting.blamed():
         return unit_name(name)
-
-
-def _arch(setting: Setting | None) -> str | None:
-    if setting is None:
-        return None
-    from tercet.syscalls.calls import architecture  # imports numpy
-
-    name = setting.text()
-    with setting.blamed():
-        return architecture(name)
 
 
 def _baseline(setting: Setting) -> BaselineConfig | None:
