@@ -88,6 +88,7 @@ def main(
 ) -> None:
     if not Path(shared).is_dir() or not Path(AUSEARCH[0]).exists():
         raise click.ClickException("this needs the public data (--shared) and ausearch (Debian: auditd)")
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # as in an installed package, compiled code is kept
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     click.echo("| Input | Command | Calls | CPU seconds | ns a call | Peak MB | Speed against the other side |")
     click.echo("|---|---|--:|--:|--:|--:|--:|")

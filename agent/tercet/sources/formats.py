@@ -18,7 +18,7 @@ from tercet.syscalls.calls import architecture
 
 LOG_READERS: dict[str, type[AuditReader | StraceReader]] = {"strace": StraceReader, "audit": AuditReader}
 FORMATS = ("adfa", *LOG_READERS)
-_SEARCHED = 2 * CHUNK  # in a system log, the first audit record may come late
+_SEARCHED = 4 * CHUNK  # in a system log, the first audit record may come late
 _VOTES = 5
 
 
@@ -65,14 +65,19 @@ class Reading:
     def batches(self, paths: Iterable[str]) -> Iterator[Batch]:
         errors: list[str] = []
         keep_freed_memory()
+        paths, failed = list(paths), False
         for source in open_inputs(paths, errors.append):
             try:
                 yield from self._read(source)
             except READ_ERRORS as error:
                 errors.append(describe(source.path, error))
             while errors:
+                failed = True
                 self.on_error(errors.pop(0))
         yield from self._close()
+        if paths and not (self.files or failed or errors):
+            wanted = f"in the format {self.format}" if self.format else "a trace or a log"
+            errors.append(f"{', '.join(paths)}: no file in it is {wanted}")
         for message in errors:
             self.on_error(message)
 
@@ -107,7 +112,7 @@ class Reading:
                 self._reader = LOG_READERS[format](self.origins, unread=self.unread)
         self.files += 1
         self._reader.begin(source.path)
-        for chunk in source.chunks():
+        for chunk in source.chunks(2 * CHUNK if format == "audit" else CHUNK):  # its lines are long
             self.bytes_read += len(chunk)
             yield from self._reader.feed(chunk)
 

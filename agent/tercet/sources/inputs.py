@@ -5,16 +5,16 @@ import io
 import lzma
 import os
 import re
-import shutil
 import sys
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import groupby
 
 from tercet.errors import TercetError
 
-CHUNK = 2 << 20
+CHUNK = 1 << 20
 _HEAD = 64 << 10
 MAX_NESTING = 3
 MAX_EXPANSION = 1000  # times the packed size, once past FREE_EXPANSION
@@ -37,9 +37,9 @@ class Input:
     read: Read  # what follows the head
     named: bool  # by the user, rather than found in a folder or an archive
 
-    def chunks(self) -> Iterator[bytes]:
+    def chunks(self, size: int = CHUNK) -> Iterator[bytes]:
         yield self.head
-        while chunk := self.read(CHUNK):
+        while chunk := self.read(size):
             yield chunk
 
     def stream(self) -> io.BufferedReader:
@@ -101,11 +101,10 @@ def in_order(paths: Iterable[str]) -> Iterator[str]:
     """Neighbours of one set oldest first: rotated logs count down, and pids count up until they wrap."""
     for _, members in groupby(paths, lambda path: split_number(path)[0]):
         group = list(members)
-        if len(group) > 1:
+        if len(group) > 1 and any(numbers := sorted(split_number(path)[1] or 0 for path in group)):
             group.sort(key=lambda path: split_number(path)[1] or 0)
-            numbers = [split_number(path)[1] or 0 for path in group]
             leap, after = max((numbers[at] - numbers[at - 1], at) for at in range(1, len(numbers)))
-            if numbers[0] <= 1:
+            if numbers[0] <= 1 or "audit" in os.path.basename(group[0]):
                 group.reverse()
             elif leap > max(16384, (numbers[-1] - numbers[0]) // 2):
                 group = group[after:] + group[:after]
@@ -117,13 +116,15 @@ def open_inputs(paths: Iterable[str], on_error: OnError, named: bool = True) -> 
     for path in in_order(paths):
         try:
             if path == "-":
-                yield from _unpack(path, sys.stdin.buffer.read1, named)  # type: ignore[union-attr]
+                yield from _unpack(path, sys.stdin.buffer.read, named)
                 continue
+            descriptor = os.open(path, os.O_RDONLY)  # a file object costs as much as reading a short trace
             try:
-                with open(path, "rb", buffering=0) as file:
-                    yield from _unpack(path, file.read, named, file)
+                yield from _unpack(path, partial(os.read, descriptor), named, descriptor)
             except IsADirectoryError:
                 yield from open_inputs(_listing(path), on_error, named=False)
+            finally:
+                os.close(descriptor)
         except READ_ERRORS as error:
             on_error(describe(path, error))
 
@@ -139,7 +140,7 @@ def _nothing_more(size: int) -> bytes:
 
 
 def _unpack(
-    path: str, read: Read, named: bool, file: io.FileIO | None = None, budget: _Budget | None = None, depth: int = 0
+    path: str, read: Read, named: bool, descriptor: int | None = None, budget: _Budget | None = None, depth: int = 0
 ) -> Iterator[Input]:
     head = read(_HEAD)
     while len(head) < _HEAD:
@@ -147,6 +148,8 @@ def _unpack(
             read = _nothing_more
             break
         head += more
+    else:
+        read = _whole_reads(read)
     is_tar = head[257:262] == b"ustar" and head[262] in b"\0 " and b"\0" in head[:257]
     if not is_tar and not head.startswith(_PACKED):
         yield Input(path, head, read, named)
@@ -154,11 +157,12 @@ def _unpack(
     if depth >= MAX_NESTING + is_tar:
         raise TercetError(f"archives are nested more than {MAX_NESTING} deep")
     if budget is None:
-        budget = _Budget(max(len(head), os.fstat(file.fileno()).st_size if file else 0))
-        read = read if file and file.seekable() else budget.measure(read)
+        size = 0 if descriptor is None else os.fstat(descriptor).st_size  # a pipe has none
+        budget = _Budget(size or len(head))
+        read, descriptor = (read, descriptor) if size else (budget.measure(read), None)
     stream = Input(path, head, read, named).stream()
     if is_tar or head.startswith(_ZIP_MAGICS):
-        for name, member in _tar_members(stream) if is_tar else _zip_members(stream, file):
+        for name, member in _tar_members(stream) if is_tar else _zip_members(stream, descriptor):
             if not name.startswith("__MACOSX/") and not os.path.basename(name).startswith("."):
                 yield from _unpack(f"{path}/{name}", budget.limit(member), False, None, budget, depth + 1)
     else:
@@ -167,7 +171,7 @@ def _unpack(
 
 
 def _whole_reads(read: Read) -> Read:
-    """Fill each read, but give up what came before a damaged or missing end before failing."""
+    """Fill each read, as a batch has fixed costs; but give up what came before a damaged end, then fail."""
     failure: list[Exception] = []
 
     def filled(size: int) -> bytes:
@@ -198,15 +202,16 @@ def _tar_members(stream: io.BufferedReader) -> Iterator[tuple[str, Read]]:
         raise TercetError(f"damaged archive: {error}") from error
 
 
-def _zip_members(stream: io.BufferedReader, file: io.FileIO | None) -> Iterator[tuple[str, Read]]:
+def _zip_members(stream: io.BufferedReader, descriptor: int | None) -> Iterator[tuple[str, Read]]:
+    import shutil
     import tempfile
     import zipfile
 
     try:
-        with tempfile.SpooledTemporaryFile(CHUNK) as copy:
-            if file is None or not file.seekable():  # a zip's index is at its end
-                shutil.copyfileobj(stream, copy)
-            with zipfile.ZipFile(file if file and file.seekable() else copy) as archive:
+        with tempfile.TemporaryFile() if descriptor is None else open(descriptor, "rb", closefd=False) as file:
+            if descriptor is None:  # a zip's index is at its end
+                shutil.copyfileobj(stream, file)
+            with zipfile.ZipFile(file) as archive:
                 for name in in_order(sorted(name for name in archive.namelist() if not name.endswith("/"))):
                     with archive.open(name) as content:
                         yield name, _as_our_errors(content.read, zipfile.BadZipFile)

@@ -1,7 +1,7 @@
 """Call ids: a small number for each name that a source has met, with its token. They are never stored."""
 
 from functools import cache, lru_cache
-from importlib.resources import files
+from pathlib import Path
 
 import numpy as np
 
@@ -47,7 +47,7 @@ def architecture(name: str) -> str:
 @cache
 def numbering(arch: str) -> dict[int, str]:
     """The kernel's name for each call number."""
-    rows = (files(__package__) / "tables" / f"{arch}.tsv").read_text().splitlines()[1:]
+    rows = (Path(__file__).parent / "tables" / f"{arch}.tsv").read_text().splitlines()[1:]
     names = {int(number): name for number, name in map(str.split, rows)}
     return names | _ARM_PRIVATE if arch == "arm" else names
 

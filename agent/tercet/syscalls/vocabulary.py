@@ -60,8 +60,8 @@ clock_gettime gettimeofday time clock_getres setitimer,alarm,getitimer timer_cre
 timer_settime,timer_gettime,timer_getoverrun timerfd_create,timerfd timerfd_settime,timerfd_gettime
 settime,clock_settime,settimeofday,stime adjtimex,clock_adjtime
 
-module,init_module,finit_module,delete_module,create_module reboot,kexec_load,kexec_file_load bpf perf_event_open
-syslog sethostname,setdomainname acct vhangup ioperm,iopl,modify_ldt,vm86,vm86old
+module,init_module,finit_module,delete_module,create_module reboot,kexec_load,kexec_file_load,sys_kexec_load bpf
+perf_event_open,perf_counter_open syslog sethostname,setdomainname acct vhangup ioperm,iopl,modify_ldt,vm86,vm86old
 cacheflush,riscv_flush_icache,riscv_hwprobe
 """
 _FAMILIES = [word.split(",") for word in _FOLDS.split()]
