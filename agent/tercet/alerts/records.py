@@ -14,7 +14,7 @@ from tercet.programs import Program
 from tercet.syscalls.vocabulary import TOKENS
 from tercet.windows.tasks import PHASE_NAMES, Process
 
-_SEVERITIES = {"classifier": 50, "habits": 55, "pace": 60, "call": 75, "start": 73}
+_SEVERITIES = {"classifier": 50, "habits": 55, "burst": 60, "pace": 60, "call": 75, "start": 73}
 _SHELL_SEVERITY = 85
 
 
@@ -22,7 +22,7 @@ def of_alert(alert: Alert, calls: Sequence[str], model: str = "") -> Record:
     """`calls` are those that drove the score."""
     finding, incident = alert.finding, alert.incident
     child = finding.started
-    if finding.rule == "call":
+    if finding.rule in ("call", "burst"):
         calls = [TOKENS[finding.tokens[0]]]
     elif child:
         calls = ["execve"]
@@ -67,6 +67,8 @@ def _sentence(finding: Finding, what: str) -> str:
         case "pace":
             rate = f"{finding.score:.0f} times in about {PACE_SPANS[finding.phase]} s"
             return f"{who} started {what} {rate}, far faster than while learning"
+        case "burst":
+            return f"{who} called {what} {finding.score:.0f} times without waiting, far more than while learning"
         case "habits":
             return f"{who} made calls far more often than while learning: {what}"
         case "classifier":
@@ -76,7 +78,9 @@ def _sentence(finding: Finding, what: str) -> str:
 def _severity(finding: Finding, child: Program | None) -> int:
     if finding.rule == "start" and child and child.is_shell:
         return _SHELL_SEVERITY
-    excess = min(int(5 * finding.score / finding.threshold) - 5, 14) if finding.rule in ("habits", "pace") else 0
+    excess = (
+        min(int(5 * finding.score / finding.threshold) - 5, 14) if finding.rule in ("habits", "burst", "pace") else 0
+    )
     return _SEVERITIES[finding.rule] + excess
 
 

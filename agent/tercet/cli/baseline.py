@@ -90,11 +90,11 @@ def _described(profile: Profile, with_calls: bool) -> list[str]:
             lines.append(f"  {label} {', '.join(sorted(items))}")
     for phase, habits in zip(PHASE_NAMES, profile.habits, strict=True):
         if habits.threshold:
-            trigrams = np.count_nonzero(habits.grams & grams.ALONE != grams.ALONE)
+            trigrams = np.count_nonzero(habits.grams & grams.ALONE < grams.BURST)
             lines.append(f"  {phase}: {habits.calls:,} calls, {trigrams:,} trigrams, threshold {habits.threshold:g}")
         elif habits.lesson and habits.lesson.calls:
             lines.append(f"  {phase}: {habits.lesson.calls:,} calls, not enforced")
         if with_calls:
             ceilings = zip(map(grams.name, habits.grams.tolist()), habits.ceilings.tolist(), strict=True)
-            lines += [f"    {name}: at most {ceiling} in {grams.SIZE} calls" for name, ceiling in sorted(ceilings)]
+            lines += [f"    {name}: {ceiling}" for name, ceiling in sorted(ceilings)]
     return lines

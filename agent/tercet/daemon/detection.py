@@ -68,7 +68,7 @@ def make_pipeline(config: Config, detectors: Detectors, state: State, reading: R
     if config.suppress:
         pipeline.mute = partial(_is_suppressed, config)
     if watch := pipeline.watch:
-        watch.starts.paces, watch.starts.dropped = reading.paces, reading.dropped
+        watch.bursts, watch.starts.paces, watch.starts.dropped = reading.bursts, reading.paces, reading.dropped
         watch.starts.now, watch.starts.build_of = state.learning.observed, _build_of
     stored, reading.sliders = reading.sliders, {}
     for name, stage in ("baseline", watch), ("classifier", pipeline.classifying):

@@ -18,6 +18,7 @@ from tercet.batch import Origins
 from tercet.daemon import memory
 from tercet.daemon.following import Log
 from tercet.detectors.baseline import file
+from tercet.detectors.baseline.bursts import Bursts
 from tercet.detectors.baseline.profiles import Baseline
 from tercet.errors import TercetError
 from tercet.files import write_atomically
@@ -49,6 +50,7 @@ class Reading:
     logs: list[Log] = field(default_factory=list)
     progress: Progress = field(default_factory=Progress)
     sliders: dict[str, Slider] = field(default_factory=dict)  # by detector
+    bursts: Bursts = field(default_factory=Bursts)
     paces: dict[tuple[str, int, str], list[float]] = field(default_factory=dict)
     dropped: Counter[str] = field(default_factory=Counter)
     baseline_source: str = NO_BASELINE  # that the tasks' profile numbers refer to

@@ -7,8 +7,8 @@ from tercet.batch import NO_TIME
 from tercet.programs import Program
 from tercet.windows.tasks import STEADY, Process
 
-Rule = Literal["classifier", "habits", "pace", "call", "start"]
-RULES: tuple[Rule, ...] = ("classifier", "habits", "pace", "call", "start")  # the most telling last
+Rule = Literal["classifier", "habits", "burst", "pace", "call", "start"]
+RULES: tuple[Rule, ...] = ("classifier", "habits", "burst", "pace", "call", "start")  # the most telling last
 
 ATTENTION = 40  # the severity from which a notice asks for a person
 

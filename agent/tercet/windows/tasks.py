@@ -34,6 +34,7 @@ class Origin:
     coverage: dict[str, Coverage] = field(default_factory=dict)  # by executable
     tasks: set[int] = field(default_factory=set)
     unbroken: dict[int, None] = field(default_factory=dict)  # tasks that have made a call since the last gap
+    trace_image: "Image" = field(default_factory=lambda: Image(None))  # of every task that is a file of its own
 
 
 @dataclass(slots=True, eq=False)

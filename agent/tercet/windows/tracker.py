@@ -53,7 +53,6 @@ _IS_ROUTINE = token_flags(
     "brk munmap madvise futex poll select epoll_wait nanosleep sched_yield sigaction sigprocmask getpid gettid getuid"
     " geteuid wait clock_gettime gettimeofday set_robust_list stat"
 )
-_NO_IMAGE = Image(None)
 
 
 @dataclass
@@ -150,7 +149,8 @@ class Tracker:
             case Exit():
                 self._remove(mark.task, mark.at, mark.evicted)
             case Trace():
-                self._add(mark.task, self._process(mark.task, _NO_IMAGE, mark.path), mark.at)
+                image = self._origin(mark.task >> PID_BITS).trace_image
+                self._add(mark.task, self._process(mark.task, image, mark.path), mark.at)
             case Fork():
                 self._fork(mark)
             case Exec():

@@ -21,8 +21,8 @@ FORMAT, VERSION = "tercet-baseline", 1
 MAX_BYTES = 64 << 20  # unpacked
 _PLAIN_FIELDS = {
     **dict.fromkeys(("name", "scope", "user"), str),
-    **dict.fromkeys(("calls", "runs", "life", "since"), int),
-    **dict.fromkeys(("sampled", "startup_seen", "enforced"), bool),
+    **dict.fromkeys(("calls", "waits", "runs", "life", "since"), int),
+    **dict.fromkeys(("traces", "sampled", "startup_seen", "enforced"), bool),
 }
 _LISTS = ("aliases", "units", "builds")
 
@@ -107,7 +107,7 @@ def _habits_to_json(habits: Habits) -> Json:
 def _habits(stored: Json) -> Habits:
     habits = Habits(threshold=float(stored["threshold"]), calls=int(stored["calls"]), lesson=None)
     habits.allow(*_counted(stored["ceilings"], stored["ceilings"].values()))
-    if lesson := stored.get("lesson"):
+    if lesson := stored.get("lesson") if habits.threshold > 0 else stored["lesson"]:
         habits.lesson = Lesson(calls=int(lesson["calls"]), tasks=int(lesson["tasks"]))
         habits.lesson.add(*_counted(lesson["grams"], lesson["counts"]), np.array(lesson["places"], np.uint32))
     return habits

@@ -1,9 +1,9 @@
 """Count the calls and trigrams of windows, and score them by how far they exceed their ceilings.
 
-A gram is three tokens in 24 bits, the last call in the highest byte. A single call has ALONE for the other two.
+A gram is three tokens in 24 bits, the last call in the highest byte. For the other two, a single call has ALONE, and
+the length of a burst of that call has BURST.
 """
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,9 +13,11 @@ from tercet.arrays import Bytes, Flags, Ints, changes
 from tercet.syscalls.vocabulary import CLOCK_READS, PADDING, TOKENS, token_flags, token_of
 
 SIZE, STRIDE = 64, 32
-ALONE = 0xFFFF
+ALONE, BURST = 0xFFFF, 0xFEFE
 HEADROOM = 2  # a count is in excess above this multiple of its ceiling
-UNSEEN_LIMIT = 0.8  # and above this, for a gram that was never seen
+# And above this, for a gram that was never seen. Healthy programs do a few new things now and then, as when a log is
+# rotated, so what counts there is repetition. Between traces of many programs, anything new is a sign.
+UNSEEN_LIMIT, UNSEEN_LIMIT_OF_TRACES = 2.0, 0.5
 
 # How many of these fall between other calls says only how loaded the device is, so windows leave them out.
 IS_AMBIENT = token_flags(
@@ -37,10 +39,7 @@ _LIGHT = (
 )
 _HEAVY = "connect listen unlink rename chmod chown link symlink kill setxattr mknod memfd_create getdents"
 TOKEN_WEIGHTS = np.select([token_flags(_LIGHT), token_flags(_HEAVY)], [0.1, 2], 1.0)
-TOKEN_WEIGHTS[PADDING] = 0
-
-_HASH = np.uint64(0x9E3779B97F4A7C15)
-_WINDOWS_AT_ONCE = 256
+TOKEN_WEIGHTS[[PADDING, BURST & 255]] = 0
 
 
 class Counts(NamedTuple):
@@ -85,67 +84,25 @@ def weights(grams: Ints) -> NDArray[np.float64]:
     return weight
 
 
-def excess(grams: Ints, counts: Ints, ceilings: Ints) -> NDArray[np.float64]:
+def excess(grams: Ints, counts: Ints, ceilings: Ints, of_traces: Flags | bool) -> NDArray[np.float64]:
     """Each gram's part of a score."""
-    limits = np.maximum(HEADROOM * ceilings, UNSEEN_LIMIT)
-    part: NDArray[np.float64] = weights(grams) * np.log(np.maximum(counts / limits, 1))
+    limits = np.maximum(HEADROOM * ceilings, np.where(of_traces, UNSEEN_LIMIT_OF_TRACES, UNSEEN_LIMIT))
+    weight = weights(grams)
+    part: NDArray[np.float64] = np.where(of_traces, weight > 0, weight) * np.log(np.maximum(counts / limits, 1))
     return part
 
 
 def name(gram: int) -> str:
+    if gram & ALONE == BURST:
+        return f"{TOKENS[gram >> 16]} burst"
     tokens = [gram >> 16] if gram & ALONE == ALONE else gram.to_bytes(3, "little")
     return " ".join(TOKENS[token] for token in tokens)
 
 
 def named(text: str) -> int:
     tokens = [token_of(word) for word in text.split()]
+    if len(tokens) == 2 and text.endswith(" burst"):
+        return tokens[0] << 16 | BURST
     if len(tokens) not in (1, 3):
         raise ValueError(f"{text!r} is neither a call nor a trigram")
     return tokens[0] << 16 | ALONE if len(tokens) == 1 else int.from_bytes(bytes(tokens), "little")
-
-
-class Table:
-    """The ceilings of many sets of habits in one hash table, so that a whole batch is looked up at once."""
-
-    def __init__(self, habits: Sequence[tuple[int, Ints, Ints]]) -> None:
-        """Takes the number of each set, with its distinct grams and their ceilings."""
-        entries = np.concatenate([np.empty(0, np.int64), *((n << 24 | g) << 8 | top for n, g, top in habits)])
-        bits = max(2 * len(entries), 1 << 14).bit_length()
-        self._shift = np.uint64(64 - bits)
-        homes = self._homes(entries >> 8)
-        order = np.argsort(homes)
-        # Linear probing, all at once: in order of home, each entry lies at its home or just after the one before.
-        steps = np.arange(len(entries))
-        places = np.maximum.accumulate(homes[order] - steps) + steps
-        self._cells = np.zeros(max(1 << bits, places.max(initial=0) + 1) + 1, np.int64)
-        self._cells[places] = entries[order]
-
-    def ceilings(self, numbers: Ints, grams: Ints) -> Ints:
-        keys = np.left_shift(numbers, 24, dtype=np.int64)
-        keys |= grams
-        places = self._homes(keys)
-        cells = self._cells.take(places)
-        others = np.flatnonzero(cells >> 8 != keys)
-        while len(others := others[cells[others] != 0]):
-            places[others] += 1
-            cells[others] = found = self._cells.take(places[others])
-            others = others[found >> 8 != keys[others]]
-        cells &= 255
-        return cells
-
-    def score(self, windows: Bytes, numbers: Ints) -> NDArray[np.float64]:
-        """Each window against the habits of that number."""
-        scores = np.empty(len(windows))
-        for low in range(0, len(windows), _WINDOWS_AT_ONCE):
-            some = slice(low, low + _WINDOWS_AT_ONCE)
-            rows, grams, counts = count(windows[some])
-            ceilings = self.ceilings(numbers[some].take(rows), grams)
-            over = np.flatnonzero(counts > HEADROOM * ceilings)
-            parts = excess(grams[over], counts[over], ceilings[over])
-            scores[some] = np.bincount(rows[over], parts, len(scores[some]))
-        return scores
-
-    def _homes(self, keys: Ints) -> Ints:
-        mixed = keys.view(np.uint64) * _HASH
-        mixed >>= self._shift
-        return mixed.view(np.int64)

@@ -10,9 +10,9 @@ from tercet.detectors.baseline import grams
 
 STRETCH = 1024  # calls of one task that are held out together
 MAX_GRAMS = 65536
-LOWEST, HIGHEST, MARGIN = 16.0, 24.0, 1.5  # a threshold is the margin times the worst held-out score, within these
+LOWEST, HIGHEST, MARGIN = 7.0, 10.0, 1.5  # a threshold is the margin times the worst held-out score, within these
 _ENOUGH_CALLS, _ENOUGH_TASKS = 200, 3
-_CROWD, _CROWD_SHARE = 200, 0.008
+_CROWD, _CROWD_SHARE = 100, 0.008
 
 
 @dataclass(slots=True)
@@ -50,13 +50,13 @@ class Lesson:
         words = self.records.view(np.int64)
         return words >> 40 & 0xFFFFFF, 255 - (words >> 32 & 255), words & 0xFFFFFFFF
 
-    def held_out(self) -> NDArray[np.float64]:
+    def held_out(self, of_traces: bool) -> NDArray[np.float64]:
         """For each stretch that set a record, highest first: its worst window's score against all other stretches."""
         found, counts, places = self.unpacked()
         best = changes(found)
         runner_up = np.append(np.where(best[1:], 0, counts[1:]), 0)[: len(best)]
         windows, window = np.unique(places[best], return_inverse=True)
-        scores = np.bincount(window, grams.excess(found[best], counts[best], runner_up[best]))
+        scores = np.bincount(window, grams.excess(found[best], counts[best], runner_up[best], of_traces))
         return -np.sort(-np.maximum.reduceat(scores, np.flatnonzero(changes(windows >> 8))))
 
 
@@ -68,22 +68,23 @@ class Habits:
     calls: int = 0
     lesson: Lesson | None = field(default_factory=Lesson)
 
-    def settle(self, mixed: bool) -> None:
-        """Enforce the lesson, if it has seen enough. `mixed` habits are those of many unnamed programs."""
+    def settle(self, of_traces: bool, leeway: float = 1) -> bool:
+        """Enforce the lesson, if it has seen enough. Returns whether it did."""
         lesson = self.lesson
         if lesson is None or not (self.threshold or lesson.calls >= _ENOUGH_CALLS or lesson.tasks >= _ENOUGH_TASKS):
-            return
+            return False
         if not self.threshold:
-            scores = np.append(lesson.held_out(), 0)
-            if mixed and lesson.tasks >= _CROWD:
+            scores = np.append(lesson.held_out(of_traces), 0)
+            if of_traces and lesson.tasks >= _CROWD:
                 # Among unlike programs some always stand out, so a share of the held-out ones sets the threshold.
                 self.threshold = max(float(scores[min(int(lesson.tasks * _CROWD_SHARE), len(scores) - 1)]), 1)
             else:
-                self.threshold = float(np.clip(MARGIN * scores[0], LOWEST, HIGHEST))
-            self.threshold = round(self.threshold, 2)
+                self.threshold = float(np.clip(MARGIN * scores[0], LOWEST, None if of_traces else HIGHEST))
+            self.threshold = round(leeway * self.threshold, 2)
         self.allow(*lesson.unpacked()[:2])
         self.calls += lesson.calls
         self.lesson = None
+        return True
 
     def allow(self, found: Ints, counts: Ints) -> None:
         self.grams, self.ceilings = highest(np.append(self.grams, found), np.append(self.ceilings, counts))
@@ -99,7 +100,7 @@ class Habits:
             lesson.calls += other.lesson.calls
             lesson.tasks += other.lesson.tasks
         if other.threshold and not other.lesson:
-            self.settle(mixed=False)
+            self.settle(of_traces=False)
 
 
 def highest(found: Ints, counts: Ints) -> tuple[Ints, Ints]:

@@ -8,18 +8,20 @@ import numpy as np
 from tercet.arrays import Flags
 from tercet.batch import SECOND, Scope
 from tercet.detectors.baseline.habits import Habits, Lesson
-from tercet.detectors.baseline.names import alike, file_name
+from tercet.detectors.baseline.names import alike, file_name, is_system_tool
 from tercet.errors import TercetError
+from tercet.programs import is_interpreter
 from tercet.syscalls.vocabulary import token_flags
 from tercet.windows.tasks import PHASE_NAMES
 
 MAX_PROFILES = 2048
 MAX_STARTS = 24  # a program that starts this many others is a launcher
 PACE_SPANS = (1, 60)  # seconds
-_ENOUGH_CALLS, _ENOUGH_RUNS = 64, 3
+_ENOUGH_CALLS, _ENOUGH_RUNS, _ENOUGH_WAITS = 64, 3, 16
+_TOOL_LEEWAY = 2  # times the threshold: with a larger input, a tool does more of everything
 _RESIDENT = 600 * SECOND
 _SERVING = token_flags("listen accept")
-_IDLING = token_flags("accept poll select epoll_wait nanosleep")
+IS_IDLING = token_flags("accept poll select epoll_wait nanosleep")
 
 
 @dataclass(slots=True, eq=False)
@@ -35,8 +37,10 @@ class Profile:
     habits: list[Habits] = field(default_factory=lambda: [Habits() for _ in PHASE_NAMES])
     tokens: Flags = field(default_factory=lambda: np.zeros(256, np.bool_))  # every kind of call that it made
     calls: int = 0
+    waits: int = 0
     runs: int = 0  # starts by a known program
     life: int = 0  # of its longest process, in microseconds
+    traces: bool = False  # it is learned from traces, which are of any program and any load
     sampled: bool = False  # its log held only selected calls
     startup_seen: bool = False  # before it was enforced
     enforced: bool = False
@@ -48,23 +52,27 @@ class Profile:
         return bool((self.tokens & _SERVING).any())
 
     @property
-    def idles(self) -> bool:
-        """It waits for work, unlike a job that starts programs as fast as the device can."""
-        return bool((self.tokens & _IDLING).any())
+    def is_tool(self) -> bool:
+        return is_system_tool(self.name) and not is_interpreter(self.name) and not self.serves
+
+    @property
+    def is_service(self) -> bool:
+        """It waits for work again and again, unlike a job or a tool, which goes through any input at full speed."""
+        return self.waits >= _ENOUGH_WAITS * max(self.runs, 1) and not self.is_tool and not self.traces
 
     def start_of(self, names: list[str]) -> str | None:
         """The key in `starts` of a program with these names."""
         exact = next((name for name in names if name in self.starts), None)
         return exact or next((known for known in self.starts for name in names if alike(name, known)), None)
 
-    def settle(self, period: int) -> None:
-        """Enforce whatever has been seen enough. A job that ran once or twice may take another branch next time."""
+    def settle(self, period: int) -> bool:
+        """Enforce whatever has been seen enough. Returns whether any habits changed."""
         if not self.enforced:
+            # A job that ran once or twice may take another branch next time.
             familiar = not self.runs or self.runs >= _ENOUGH_RUNS or self.life >= min(period / 4, _RESIDENT)
             self.enforced = familiar and (self.calls >= _ENOUGH_CALLS or self.sampled or bool(self.starts))
-        if self.enforced:
-            for habits in self.habits:
-                habits.settle(mixed=not self.name)
+        leeway = _TOOL_LEEWAY if self.is_tool else 1
+        return self.enforced and sum(habits.settle(self.traces, leeway) for habits in self.habits) > 0
 
     def reopen(self, now: int) -> None:
         self.since = now
@@ -78,10 +86,12 @@ class Profile:
         for their_name, paces in other.starts.items():
             name = self.start_of([their_name]) or their_name
             self.starts[name] = [max(pair) for pair in zip(paces, self.starts.get(name, paces), strict=True)]
+        self.traces |= other.traces
         for ours, theirs in zip(self.habits, other.habits, strict=True):
             ours.merge(theirs)
         self.tokens |= other.tokens
         self.calls += other.calls
+        self.waits += other.waits
         self.runs += other.runs
         self.life = max(self.life, other.life)
         self.excused |= other.excused

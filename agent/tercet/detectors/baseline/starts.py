@@ -17,7 +17,7 @@ from tercet.windows.tasks import NO_PROFILE, UNKNOWN_PROFILE, Process
 # An image's standing. Only one that is held to its habits is learned or judged.
 HELD, LAUNCHING, WITH_PERSON, WITH_INSTALLER, FLAGGED = range(5)
 PROFILES_FULL = "too many programs"
-PACE_FACTOR, PACE_ALLOWANCE = 4, 20
+PACE_FACTOR, PACE_ALLOWANCE = 8, 20
 _MAX_REMEMBERED = 4096
 _MAX_ATTRIBUTES = 16
 
@@ -29,6 +29,7 @@ class Starts:
     learning: bool = False  # every program is being learned, so none is news
     now: int = 0  # the observed time of the latest review
     build_of: Callable[[Program], str] | None = None  # for programs of this host whose source does not tell
+    reopened: bool = False  # some profile was, since this was last cleared
     findings: list[Finding] = field(default_factory=list)
     notices: list[Notice] = field(default_factory=list)
     dropped: Counter[str] = field(default_factory=Counter)
@@ -135,7 +136,8 @@ class Starts:
             if len(profiles) >= MAX_PROFILES:
                 self.dropped[PROFILES_FULL] += 1
                 return NO_PROFILE
-            number = self.baseline.add(Profile(known_as[0], scope, user, since=self.now))
+            is_trace = start.process.image is start.process.origin.trace_image
+            number = self.baseline.add(Profile(known_as[0], scope, user, since=self.now, traces=is_trace))
             if announce and program and not known:
                 self._notify(start, "new-program", f"{program.name} is not in the baseline, and is now being learned")
         if program:
@@ -152,6 +154,7 @@ class Starts:
         rebuilt = bool(program.build and profile.builds) and program.build not in profile.builds
         if (moved or rebuilt) and profile.enforced:
             profile.reopen(self.now)
+            self.reopened = True
             twins = [self.baseline.profiles[other] for other in self.baseline.of_program(known_as)]
             is_told = any(program.build in twin.builds if rebuilt else known_as[0] in twin.aliases for twin in twins)
             if not is_told:
@@ -182,4 +185,4 @@ def _launcher(process: Process, profile: Profile | None) -> Launcher:
 
 
 def _is_paced(owner: Process, profile: Profile) -> bool:
-    return profile.idles or names.launcher(owner.image.program) == Launcher.DOOR
+    return profile.is_service or names.launcher(owner.image.program) == Launcher.DOOR

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from tercet.detectors.baseline import grams, names
+from tercet.detectors.baseline import bursts, grams, names
 from tercet.detectors.baseline.profiles import PACE_SPANS, Baseline, Profile
 from tercet.detectors.findings import Finding
 
@@ -29,6 +29,9 @@ def _allowing(finding: Finding, profile: Profile) -> Profile:
         profile.starts[names.known_as(finding.child.image.program)[0]] = [pace] * len(PACE_SPANS)
     elif finding.rule == "classifier":
         profile.excused[tokens[tokens > 0]] = True
+    elif finding.rule == "burst":
+        length = min(int(finding.score), bursts.LONGEST)
+        profile.habits[finding.phase].allow(tokens.astype(np.int64) << 16 | grams.BURST, np.array([length], np.int64))
     else:
         _, found, counts = grams.count(np.pad(tokens, (grams.SIZE - len(tokens), 0))[None])
         whole = grams.is_whole(found)

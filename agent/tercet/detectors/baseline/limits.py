@@ -1,0 +1,64 @@
+"""What a baseline enforces, laid out for judging whole batches. Habits are numbered profile * PHASES + phase."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tercet.arrays import Bytes, Ints
+from tercet.detectors.baseline import grams
+from tercet.detectors.baseline.habits import highest
+from tercet.detectors.baseline.profiles import MAX_PROFILES, Baseline
+from tercet.detectors.baseline.table import Table
+from tercet.windows.tasks import BRANCH, PHASE_NAMES, STEADY
+
+PHASES = len(PHASE_NAMES)
+UPGRADE_LEEWAY = 2  # times each limit, while an upgraded program is learned again
+_WINDOWS_AT_ONCE = 256
+_GRAMS_EXPLAINED = 3
+
+
+class Limits:
+    def __init__(self, baseline: Baseline) -> None:
+        size = max(len(baseline.profiles), MAX_PROFILES) * PHASES + 1  # the last is for the number -1
+        self.thresholds = np.zeros(size)  # zero where nothing is enforced
+        self.is_open = np.arange(size) < size - 1  # to learning, as the habits of a program yet to be seen are
+        self.burst_leeway = np.zeros(size, np.int64)  # zero where bursts are not judged
+        self._of_traces = np.zeros(size, np.bool_)
+        entries = []
+        for first, profile in zip(range(0, size, PHASES), baseline.profiles, strict=False):
+            steady = profile.habits[STEADY]
+            for number, habits in enumerate(profile.habits, first):
+                # A program that never forked is held to its steady habits in its children too.
+                is_blank = (
+                    number % PHASES == BRANCH and not habits.threshold and not (habits.lesson and habits.lesson.calls)
+                )
+                held_to = steady if is_blank and steady.threshold else habits
+                self.is_open[number] = bool(habits.lesson and held_to.lesson)
+                leeway = UPGRADE_LEEWAY if self.is_open[number] else 1
+                self.thresholds[number] = held_to.threshold * leeway
+                self._of_traces[number] = profile.traces
+                if held_to.threshold:
+                    self.burst_leeway[number] = leeway * (habits is steady and profile.is_service)
+                    both = np.append(habits.grams, steady.grams), np.append(habits.ceilings, steady.ceilings)
+                    entries.append((number, *highest(*both)))
+        self.table = Table(entries)
+
+    def score(self, windows: Bytes, numbers: Ints) -> NDArray[np.float64]:
+        """Each window against the habits of that number."""
+        scores = np.empty(len(windows))
+        for low in range(0, len(windows), _WINDOWS_AT_ONCE):
+            some = slice(low, low + _WINDOWS_AT_ONCE)
+            rows, found, counts = grams.count(windows[some])
+            whose = numbers[some].take(rows)
+            ceilings = self.table.ceilings(whose, found)
+            over = np.flatnonzero(counts > grams.HEADROOM * ceilings)
+            parts = grams.excess(found[over], counts[over], ceilings[over], self._of_traces[whose[over]])
+            scores[some] = np.bincount(rows[over], parts, len(scores[some]))
+        return scores
+
+    def explain(self, window: Bytes, number: int) -> list[tuple[str, int, int]]:
+        """The grams that add most to a window's score, with their counts and ceilings."""
+        _, found, counts = grams.count(window[None])
+        ceilings = self.table.ceilings(np.full(len(found), number), found)
+        parts = grams.excess(found, counts, ceilings, self._of_traces[number])
+        most = np.argsort(-parts, kind="stable")[:_GRAMS_EXPLAINED].tolist()
+        return [(grams.name(found.item(at)), counts.item(at), ceilings.item(at)) for at in most if parts[at] > 0]
