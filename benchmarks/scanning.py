@@ -23,6 +23,7 @@ OTHER_SIDES = {
     "strace": [*LOOPS, "strace"],
     "strace-script": [*LOOPS, "strace"],
     "audit": AUSEARCH,
+    "audit-quiet": AUSEARCH,
     "audit-script": AUSEARCH,
     "adfa": [*LOOPS, "adfa"],
 }

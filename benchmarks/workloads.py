@@ -23,6 +23,7 @@ EPOCH = rb"(?<= )(\d{10})(?=\.\d{6} )"
 STAMP = rb"(?<=audit\()(\d{10})(?=\.)|(?<=\.\d\d\d:)(\d+)(?=\))"
 LINE = re.compile(rb"^(\d+) +(\d+\.\d+) (.*)\n", re.MULTILINE)
 WHOLE_CALL = re.compile(rb"^\d+ +(\d+\.\d+) ((?!clone|v?fork|execve|exit)\w+)(\(.*)(\) += .*)\n", re.MULTILINE)
+LEARNED = 4  # copies; a baseline waits to see a short program several times
 NUMBERS = {name.encode(): number for number, name in numbering("x86_64").items()}
 
 
@@ -64,12 +65,12 @@ def interleaved(log: bytes, tasks: int, split: bool) -> bytes:
     return b"".join(lines + [b"%d %b %b" % (5000 + task, stamp, end) for task, end in enumerate(endings) if end])
 
 
-def as_audit(log: bytes) -> bytes:
-    """The two records that the kernel writes for most calls."""
+def as_audit(log: bytes, rate: int = 1000) -> bytes:
+    """The two records that the kernel writes for most calls. ausearch slows down with the `rate` of calls a second."""
     records = []
-    calls = [(pid, stamp, name) for pid, stamp, body in LINE.findall(log) if (name := body.split(b"(")[0]) in NUMBERS]
-    for serial, (pid, stamp, name) in enumerate(calls, 1):
-        head = b"msg=audit(%b:%d):" % (stamp[:-3], serial)
+    calls = [(pid, name) for pid, _, body in LINE.findall(log) if (name := body.split(b"(")[0]) in NUMBERS]
+    for serial, (pid, name) in enumerate(calls, 1):
+        head = b"msg=audit(%.3f:%d):" % (1.8e9 + serial / rate, serial)
         records.append(
             b"type=SYSCALL %b arch=c000003e syscall=%d success=yes exit=0 a0=d a1=7ffe095c1270 a2=2e00 a3=0 items=0"
             b" ppid=1 pid=%b auid=4294967295 uid=998 gid=998 euid=998 suid=998 fsuid=998 egid=998 sgid=998 fsgid=998"
@@ -105,14 +106,16 @@ class Maker:
 
     def strace(self, log: bytes, change: Callable[[bytes], bytes] = bytes, lines: float = 3e6) -> None:
         copies = 1 + int(lines * self.scale / log.count(b"\n"))
-        self.write([change(log)], map(change, repeated(log, EPOCH, copies)))
+        self.write(map(change, repeated(log, EPOCH, LEARNED)), map(change, repeated(log, EPOCH, copies)))
 
     def changed(self, pattern: bytes, replacement: bytes) -> None:
         self.strace(re.sub(pattern, replacement, self.service, flags=re.MULTILINE))
 
     def audit(self, log: bytes, calls: float = 5e5) -> None:
         log = re.sub(rb"(?m)^.*DAEMON_.*\n", b"", log)  # its serial number is from another series
-        self.write([log], repeated(log, STAMP, 1 + int(calls * self.scale / log.count(b" arch="))))
+        self.write(
+            repeated(log, STAMP, LEARNED), repeated(log, STAMP, 1 + int(calls * self.scale / log.count(b" arch=")))
+        )
 
     def packed(self, compress: Callable[[bytes], bytes]) -> None:
         self.write([self.service], [compress(self.service)] * int(1 + 56 * self.scale))
@@ -149,7 +152,8 @@ CASES: dict[str, Callable[[Maker], None]] = {
     "strace-gz": lambda make: make.packed(gzip.compress),
     "strace-xz": lambda make: make.packed(partial(lzma.compress, preset=6)),
     "audit": lambda make: make.audit(as_audit(make.service), 2e6),
-    "audit-script": lambda make: make.audit(make.dense("audit-raw"), 2e6),
+    "audit-quiet": lambda make: make.audit(as_audit(make.service, rate=100), 2e6),
+    "audit-script": lambda make: make.audit(make.dense("audit-raw"), 1e6),
     "audit-enriched": lambda make: make.audit(make.dense("audit-enriched")),
     "audit-node": lambda make: make.audit(re.sub(rb"(?m)^type=", b"node=gw-17.example type=", make.dense("audit-raw"))),
     "audit-ausearch-i": lambda make: make.audit(make.dense("ausearch-i")),

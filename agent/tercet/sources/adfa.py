@@ -123,7 +123,7 @@ class TraceReader:
             kept = self._without_junk(text, starts, calls, offsets)
             starts, calls = starts[kept], calls[kept]
         firsts = np.searchsorted(starts, offsets)
-        numbers = np.arange(self._traces - len(firsts), self._traces)
+        numbers = np.arange(self._traces - len(firsts), self._traces, dtype=np.int64)
         tasks = self._origin << PID_BITS | NAMELESS + numbers % (PID_MASK - NAMELESS)
         marks, keys, places = self._opening, tasks.tolist(), firsts.tolist()
         if self._opening and keys:

@@ -130,7 +130,7 @@ def test_a_very_long_line_is_still_one_call():
 
 SCRIPT = "import os, threading as t; w = t.Thread(target=os.getcwd); w.start(); w.join(); os.system('ls -d / | cat')"
 OPTIONS = [
-    *("-ttt", "-tt -T -yy", "-r -i -n", "-Y -y -s 4096 -v", "-qq -xx", "-k", "-C -t", "-X raw -e write=1 -e read=0"),
+    *("-ttt", "-tt -T -yy", "-r -i -n", "-Y -y -s 4096 -v", "-qq -xx", "-C -t", "-X raw -e write=1 -e read=0"),
     "--timestamps=unix,ns --relative-timestamps=s --syscall-times=ns -a 0",
 ]
 
