@@ -83,3 +83,12 @@ def test_a_damaged_model_is_named(folder, tmp_path, file):
     (copy / file).write_bytes((copy / file).read_bytes()[:-9])
     with pytest.raises(TercetError, match=f"{file}: damaged"):
         predict_file(copy, None, folder / "data/KDDTest+.txt", None)
+
+
+@pytest.mark.parametrize("name", ["forest", "both", "strange"])
+def test_an_unseen_category_is_named_once(folder, name, tmp_path, capsys):
+    rows = kdd_rows(4, 3)
+    rows[0][1], rows[2][2], rows[3][2] = "TCP", "htpp", "gopher"
+    predict_file(folder / "out" / name, None, write_rows(tmp_path / "new.csv", rows), None)
+    remark, _ = capsys.readouterr().err.splitlines()
+    assert "new.csv:3: column 'service': training never saw 'htpp'" in remark

@@ -31,12 +31,12 @@ def commands() -> None:
     """Train, judge and export intrusion-detection models."""
 
 
-@commands.command()
+@commands.command(short_help="Train and test the models of a recipe.")
 @click.argument("recipe")
 @click.option("--data", type=_PATH, required=True, help="The dataset: its folder, archive or main file.")
 @click.option("--out", type=_PATH, required=True, help="The folder for models, metrics and report.html.")
 @click.option("--model", "models", metavar="NAME", multiple=True, help="Only this model of the recipe. Repeatable.")
-@click.option("--seed", type=click.IntRange(0, 2**31 - 1), default=0, show_default=True, metavar="N")
+@click.option("--seed", type=click.IntRange(0, 2**31 - 1), default=0, metavar="N", help="Makes a run repeatable.")
 @click.option("--storage", metavar="URL", help="An Optuna storage, through which several machines share the tuning.")
 def run(recipe: str, data: Path, out: Path, models: tuple[str, ...], seed: int, storage: str | None) -> None:
     """Train and test the models of RECIPE: a name from `tercet-train recipes`, or a YAML file."""
@@ -53,7 +53,7 @@ def recipes() -> None:
         click.echo(f"{name:19}{recipe.get('title', '')}\n{'':19}models: {', '.join(recipe['models'])}")
 
 
-@commands.command()
+@commands.command(short_help="Score new flows or traces with a saved model.")
 @click.argument("model", metavar="DIR", type=_PATH)
 @click.argument("flows", metavar="FLOWS.csv", type=_PATH)
 @click.option("--model", "name", metavar="NAME", help="Which model, where DIR is a whole run with several.")
@@ -65,7 +65,7 @@ def predict(model: Path, flows: Path, name: str | None, out: Path | None) -> Non
     predict_file(model, name, flows, out)
 
 
-@commands.command()
+@commands.command(short_help="Tabulate runs with different seeds.")
 @click.argument("runs", metavar="DIR...", type=_PATH, nargs=-1, required=True)
 def compare(runs: tuple[Path, ...]) -> None:
     """Print the mean and spread of runs that differ in their seed, beside the published figures, as Markdown."""
@@ -74,7 +74,7 @@ def compare(runs: tuple[Path, ...]) -> None:
     click.echo(markdown(runs))
 
 
-@commands.command()
+@commands.command(short_help="Download a public dataset.")
 @click.argument("dataset")
 @click.option("-o", "--out", type=_PATH, help="The folder to download into.  [default: data/DATASET]")
 @click.option("--url", metavar="URL", help="A mirror: the address of a folder that holds the same files.")

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from tercet.arrays import Floats
 from tercet_trainer.progress import bar
 
-_STEPS_PER_CALL = 256  # a small network's step costs less than one return to Python
+_STEPS_PER_CALL = 32  # a small network's step costs less than a return to Python, but only there is Ctrl-C heard
 _SCORING_BATCH = 512
 
 

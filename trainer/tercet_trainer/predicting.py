@@ -16,7 +16,8 @@ from tercet.sequences import read_sequences
 from tercet_trainer.datasets.catalog import DATASETS, trace_samples
 from tercet_trainer.datasets.tables import Layout, read_table
 from tercet_trainer.evaluation import as_text, attack_score
-from tercet_trainer.models.trained import MANIFEST, Saved
+from tercet_trainer.models.trained import MANIFEST, Model, Saved
+from tercet_trainer.preparation.columns import Encode
 from tercet_trainer.progress import bar, say
 from tercet_trainer.recipe import unknown
 
@@ -36,7 +37,7 @@ def predict_file(folder: Path, name: str | None, path: Path, out: Path | None) -
     classes = as_text(saved.classes)
     scored = attacks = 0
     with _opened(out) as stream, bar("scoring", None, " samples") as progress:
-        for ids, samples in _traces(path) if layout is None else _flows(path, layout):
+        for ids, samples in _traces(path) if layout is None else _flows(path, layout, saved.model):
             probabilities = saved.model.probabilities(samples, np.arange(len(samples)))
             predicted = probabilities.argmax(axis=1)
             answers = pd.DataFrame({"id": ids, "predicted": classes[predicted], "score": attack_score(probabilities)})
@@ -84,12 +85,21 @@ def _opened(out: Path | None) -> Iterator[TextIO]:
             partial.unlink(missing_ok=True)
 
 
-def _flows(path: Path, layout: Layout) -> Iterator[Part]:
+def _flows(path: Path, layout: Layout, model: Model) -> Iterator[Part]:
+    """A category that training never saw is scored, but named, since it may be a typing error."""
+    known = next(step.categories for step in model.prepare if isinstance(step, Encode))
+    unseen: dict[str, str] = {}
     count = incomplete = 0
     for samples in read_table(path, layout, labelled=False):
         yield np.arange(len(samples)) + count + 1, samples
         count += len(samples)
         incomplete += int(samples.isna().any(axis=1).sum())
+        for column, categories in known.items():
+            new = samples[column][~samples[column].str.casefold().isin(categories)]
+            for line, value in new.head(1).items():
+                unseen.setdefault(column, f"{path}:{line}: column {column!r}: training never saw {value[:40]!r}")
+    for remark in unseen.values():
+        say(f"{remark}; such values are scored as an unknown category")
     if incomplete:
         say(f"{path}: {incomplete:,} flows have missing values, which were filled in as in training")
 

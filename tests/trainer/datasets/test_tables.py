@@ -57,6 +57,10 @@ def test_a_fault_is_named(tmp_path, content, message):
         read(tmp_path, content)
 
 
+def test_the_minus_sign_of_nordic_spreadsheets(tmp_path):
+    assert read(tmp_path, "Flow Rate;service;bytes\n\u22120,5;http;\u22121\n") == [[-0.5, "http", -1]]
+
+
 def test_a_truncated_archive_is_named(tmp_path):
     with pytest.raises(TercetError, match=r"flows\.csv\.gz: unreadable"):
         read(tmp_path, gzip.compress(b"1,http,2\n" * 100)[:-12], "flows.csv.gz")

@@ -12,7 +12,7 @@ def test_each_distinct_trace_is_scored_once_by_the_model_that_won_inside_the_oth
     data = shared("data/adfa-ld")
     models = {
         "small": {"kind": "rbf", "units": 8, "gammas": [1], "ridges": [0.1]},
-        "rbf": {"kind": "rbf", "units": 900, "gammas": [1], "ridges": [0.1]},
+        "rbf": {"kind": "rbf", "units": 800, "gammas": [3], "ridges": [3]},
         "mlp": None,
         "pair": None,
     }

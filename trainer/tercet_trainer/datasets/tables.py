@@ -26,7 +26,7 @@ _DELIMITERS = ",;\t|"
 _MISSING = ["", "NaN", "nan", "NA", "N/A", "n/a", "#N/A", "null", "NULL"]
 _TEXT = {"encoding": "utf-8-sig", "errors": "replace"}
 _GROUPED = "[-+]?[1-9][0-9]{0,2}(?:[, \xa0\u202f][0-9]{3})+(?:[.][0-9]+)?"
-_FRACTION = re.compile(r"(?![-+]?[1-9]\d{0,2}[.,]\d{3}$)[-+]?\d+([.,])\d+([eE][-+]?\d+)?")
+_FRACTION = re.compile(r"[-+\N{MINUS SIGN}]?(?![1-9]\d{0,2}[.,]\d{3}$)\d+([.,])\d+([eE][-+]?\d+)?")
 
 
 @dataclass(frozen=True)
@@ -180,7 +180,7 @@ def _check_widths(path: Path, cells: pd.DataFrame, last_needed: int) -> None:
 def _numbers(path: Path, column: str, cells: pd.Series, decimal: str | None) -> pd.Series:
     if pd.api.types.is_numeric_dtype(cells):
         return cells.astype(np.float64)
-    text = cells.astype("string").str.strip().replace("", None)
+    text = cells.astype("string").str.strip().str.replace("\N{MINUS SIGN}", "-").replace("", None)
     plain = text.str.translate(str.maketrans(",.", ".,")) if decimal == "," else text
     if decimal:  # only then can the other mark be known to group thousands
         plain = plain.mask(plain.str.fullmatch(_GROUPED, na=False), plain.str.replace(r"[^-+.\d]", "", regex=True))

@@ -57,6 +57,10 @@ class EnsembleModel(Settings):
     members: list[SingleModel]
     weights: list[float]
 
+    @property
+    def prepare(self) -> list[AnyStep]:
+        return [step for member in self.members for step in member.prepare]
+
     def probabilities(self, samples: pd.DataFrame, rows: Ints) -> Floats:
         each = [member.probabilities(samples, rows) for member in self.members]
         return np.asarray(np.average(each, axis=0, weights=self.weights), np.float32)
