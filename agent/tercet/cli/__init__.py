@@ -1,5 +1,6 @@
 """The `tercet` command. Each subcommand is a module, imported only when it is asked for, so that start-up is quick."""
 
+import gc
 import importlib
 import os
 import signal
@@ -27,6 +28,8 @@ class _Commands(click.Group):
         if cmd_name not in COMMANDS:
             return None
         command: click.Command = importlib.import_module(f"tercet.cli.{cmd_name.replace('-', '_')}").command
+        gc.freeze()  # what was imported stays, so the collector need not look at it again
+        gc.set_threshold(20_000)
         return command
 
     def invoke(self, ctx: click.Context) -> None:

@@ -43,6 +43,7 @@ class Runs:
     # For each run:
     tasks: Sequence[Task]
     processes: Sequence[Process]
+    keys: Ints
     ids: Ints
     lengths: Ints
     slots: Ints
@@ -57,7 +58,7 @@ class Runs:
         first = self.opens >= level
         apart = first.copy()
         apart[:1] = True
-        apart[1:] |= (self.slots[1:] != self.slots[:-1]) | (self.closes[:-1] >= level)
+        apart[1:] |= (self.keys[1:] != self.keys[:-1]) | (self.closes[:-1] >= level)
         heads = np.flatnonzero(apart)
         tails = np.append(heads, len(apart))[1:] - 1
         lengths = np.add.reduceat(self.lengths, heads)
@@ -95,8 +96,8 @@ class Runs:
         lengths: Ints = np.diff(np.insert(ends, cut_runs, cut_offsets), prepend=0).astype(np.int64)
         runs = Runs(
             self.position, self.calls, self.tokens, self.index, self.time, self.starts,
-            [self.tasks[run] for run in rows], [self.processes[run] for run in rows], self.ids[source],
-            lengths, self.slots[source], phases[source],
+            [self.tasks[run] for run in rows], [self.processes[run] for run in rows], self.keys[source],
+            self.ids[source], lengths, self.slots[source], phases[source],
             self.opens[source], self.closes[source], self.closed_at[source], self.last_time[source],
         )  # fmt: skip
         _, runs.closed_at[before], runs.last_time[before] = self.locate_calls(cut_offsets - 1)

@@ -74,7 +74,7 @@ class Tracker:
         self._tokens = TOKEN_OF.take(calls)
         self._order = order
         self._starts: list[Start] = []
-        # A row for each run: task, process, task id, slot, phase, opens, closes, closed at. Empty runs are kept apart.
+        # A row for each run: task, process, key, id, slot, phase, opens, closes, closed at. Empty runs are kept apart.
         self._rows: list[list[Any]] = [[]] * (len(bounds) - 1)
         self._empty_rows: list[list[Any]] = []
 
@@ -103,8 +103,8 @@ class Tracker:
 
     def _runs(self, batch: Batch, calls: Calls, bounds: Ints) -> Runs:
         rows, empty = self._empty_rows + self._rows, len(self._empty_rows)
-        tasks, processes, *numbers = zip(*rows, strict=True) if rows else [()] * 8
-        ids, slots, phases, opens, closes, closed_at = np.array(numbers, np.int64)
+        tasks, processes, *numbers = zip(*rows, strict=True) if rows else [()] * 9
+        keys, ids, slots, phases, opens, closes, closed_at = np.array(numbers, np.int64)
         ends = NO_TIME if batch.time is None else batch.time[self._order[bounds[1:] - 1]]
         last_time = self.last_time[slots]
         last_time[empty:] = ends
@@ -113,7 +113,7 @@ class Tracker:
         lengths = np.concatenate((np.zeros(empty, np.int64), np.diff(bounds)))
         runs = Runs(
             self.position, calls, self._tokens, self._order, batch.time, self._starts,
-            tasks, processes, ids, lengths, slots, phases, opens, closes, closed_at, last_time,
+            tasks, processes, keys, ids, lengths, slots, phases, opens, closes, closed_at, last_time,
         )  # fmt: skip
         self.position += len(batch)
         self.runs += len(rows)
@@ -132,7 +132,7 @@ class Tracker:
             process.origin.unbroken[key] = None
             if process.born == NO_TIME:
                 process.born = time
-        self._rows[run] = [task, process, task.id, task.slot, task.phase, task.opens, GOES_ON, 0]
+        self._rows[run] = [task, process, key, task.id, task.slot, task.phase, task.opens, GOES_ON, 0]
         task.phase, task.opens, task.run = SAME_PHASE, GOES_ON, self.runs + run
         coverage = process.image.coverage
         if coverage and coverage.since > self.position:
@@ -223,7 +223,7 @@ class Tracker:
             elif task.opens == PROGRAM and self._empty_rows and self._empty_rows[-1][0] is task:
                 self._empty_rows[-1][-2] = level
             else:
-                row = [task, task.process, task.id, task.slot, SAME_PHASE, task.opens, level, self.position + at]
+                row = [task, task.process, key, task.id, task.slot, SAME_PHASE, task.opens, level, self.position + at]
                 self._empty_rows.append(row)
             task.opens = level
         if level == SEQUENCE:

@@ -3,6 +3,7 @@
 import posixpath
 import re
 from enum import IntEnum
+from functools import lru_cache
 
 from tercet.programs import Program, is_interpreter, stem
 
@@ -47,12 +48,13 @@ unzip wc wget xargs xz zcat zip zstd
 _UTILITIES = frozenset(_UTILITY_NAMES.split())
 
 
-def known_as(program: Program | None) -> list[str]:
+@lru_cache(maxsize=1024)
+def known_as(program: Program | None) -> tuple[str, ...]:
     """The names to look a program up by: the invoked path before the resolved one."""
     if program is None:
-        return [""]
+        return ("",)
     paths = [program.name] if program.script else [program.name, program.executable]
-    return list(dict.fromkeys(_UNMERGED.sub("/usr/", posixpath.normpath(path)) for path in paths))
+    return tuple(dict.fromkeys(_UNMERGED.sub("/usr/", posixpath.normpath(path)) for path in paths))
 
 
 def file_name(name: str) -> str:
@@ -77,6 +79,7 @@ def is_other_version(name: str, other: str) -> bool:
     return all(versions) and versions[0] != versions[1] and not name.startswith(_TEMPORARY)
 
 
+@lru_cache(maxsize=1024)
 def launcher(program: Program | None) -> Launcher:
     if program is None:
         return Launcher.NONE

@@ -1,5 +1,6 @@
 """A baseline is a list of profiles: one for each program, and for a system tool, one for each program that uses it."""
 
+from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
 
@@ -11,7 +12,7 @@ from tercet.detectors.baseline.habits import Habits, Lesson
 from tercet.detectors.baseline.names import alike, file_name, is_system_tool
 from tercet.errors import TercetError
 from tercet.programs import is_interpreter
-from tercet.syscalls.vocabulary import token_flags
+from tercet.syscalls.vocabulary import token_flags, tokens_named
 from tercet.windows.tasks import PHASE_NAMES
 
 MAX_PROFILES = 2048
@@ -20,7 +21,7 @@ PACE_SPANS = (1, 60)  # seconds
 _ENOUGH_CALLS, _ENOUGH_RUNS, _ENOUGH_WAITS = 64, 3, 16
 _TOOL_LEEWAY = 2  # times the threshold: with a larger input, a tool does more of everything
 _RESIDENT = 600 * SECOND
-_SERVING = token_flags("listen accept")
+_LISTEN, _ACCEPT = tokens_named("listen accept")
 IS_IDLING = token_flags("accept poll select epoll_wait nanosleep")
 
 
@@ -49,7 +50,7 @@ class Profile:
 
     @property
     def serves(self) -> bool:
-        return bool((self.tokens & _SERVING).any())
+        return self.tokens.item(_LISTEN) or self.tokens.item(_ACCEPT)
 
     @property
     def is_tool(self) -> bool:
@@ -60,10 +61,12 @@ class Profile:
         """It waits for work again and again, unlike a job or a tool, which goes through any input at full speed."""
         return self.waits >= _ENOUGH_WAITS * max(self.runs, 1) and not self.is_tool and not self.traces
 
-    def start_of(self, names: list[str]) -> str | None:
+    def start_of(self, names: Sequence[str]) -> str | None:
         """The key in `starts` of a program with these names."""
-        exact = next((name for name in names if name in self.starts), None)
-        return exact or next((known for known in self.starts for name in names if alike(name, known)), None)
+        for name in names:
+            if name in self.starts:
+                return name
+        return next((known for known in self.starts for name in names if alike(name, known)), None)
 
     def settle(self, period: int) -> bool:
         """Enforce whatever has been seen enough. Returns whether any habits changed."""
@@ -118,7 +121,7 @@ class Baseline:
             if number not in (numbers := self._by_file_name.setdefault(file_name(name), [])):
                 numbers.append(number)
 
-    def of_program(self, names: list[str]) -> list[int]:
+    def of_program(self, names: Sequence[str]) -> list[int]:
         """The numbers of a program's profiles, for any user and scope; exact matches first."""
         found: dict[int, bool] = {}
         for name in names:

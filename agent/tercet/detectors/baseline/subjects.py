@@ -25,7 +25,9 @@ class Subjects:
     profiles: Ints  # negative where there are no habits to keep to
     since: Ints  # the position from which all its calls are recorded
     warm_until: Ints
-    traces: Ints  # whether its profile is one of traces
+    # Whether its profile is one of traces, and of a server:
+    traces: Ints
+    serves: Ints
 
     @classmethod
     def of(cls, processes: Sequence[Process], ids: Ints, phases: Ints, baseline: Baseline) -> "Subjects":
@@ -38,8 +40,9 @@ class Subjects:
             is_cold = profile and not profile.startup_seen and image.started != NO_TIME
             number = image.profile if image.standing == HELD else -1
             warm_until = image.started + WARM_UP if is_cold else NO_TIME
-            facts.append((number, covered_since(image), warm_until, bool(profile and profile.traces)))
-        columns = np.array(facts, np.int64).reshape(-1, 4)[[rows[image] for image in images]]
+            kind = (profile.traces, profile.enforced and profile.serves) if profile else (False, False)
+            facts.append((number, covered_since(image), warm_until, *kind))
+        columns = np.array(facts, np.int64).reshape(-1, 5)[[rows[image] for image in images]]
         return cls(processes, ids, phases, *columns.T)
 
     def habits(self, places: Places) -> Ints:

@@ -156,7 +156,8 @@ class Watch:
         ]
 
     def _bursts(self, runs: Runs, subjects: Subjects) -> list[Finding]:
-        offsets, counts = self.bursts.count(runs.pieces(PROGRAM)[0])
+        pieces, tails = runs.pieces(PROGRAM)
+        offsets, counts = self.bursts.count(pieces, subjects.serves[tails] > 0)
         if not self._limits.is_open[subjects.profiles[subjects.profiles >= 0] * PHASES + STEADY].any():
             offsets, counts = offsets[counts > bursts.ALLOWANCE], counts[counts > bursts.ALLOWANCE]
         if not len(offsets):
