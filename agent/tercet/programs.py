@@ -71,8 +71,16 @@ def stem(path: str) -> str:
     return _VERSION_SUFFIX.sub("", posixpath.basename(path))
 
 
+@lru_cache(maxsize=1024)
 def is_interpreter(path: str) -> bool:
     return stem(path) in _INTERPRETERS or stem(path) == "java"
+
+
+def arguments_needed(invoked: str, resolved: str = "") -> int:
+    """How much of the command line `identify` can use."""
+    if is_interpreter(resolved or invoked) or stem(resolved) in _MULTICALL:
+        return 24
+    return 3 if resolved and invoked and resolved != invoked else 0
 
 
 def identify(invoked: str, argv: Sequence[str], resolved: str = "", build: str = "") -> Program:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from tercet.arrays import Ints
 from tercet.batch import Exec, Seen
-from tercet.programs import identify
+from tercet.programs import arguments_needed, identify
 from tercet.sources.audit import grammar
 from tercet.sources.audit.grammar import EXECVE, NOT_A_RECORD, PATH, PROCTITLE, SYSCALL
 from tercet.sources.text.lines import Lines
@@ -44,10 +44,10 @@ class Naming:
         if isinstance(self.mark, Seen):
             self.mark.program = identify("", grammar.title(self.found.get(PROCTITLE, b""), self.interpreted), self.exe)
             return
-        path = self.found.get(PATH, b"")
-        invoked, build = grammar.field(path, b" name=", self.interpreted), grammar.field(path, b" inode=", True)
-        argv = grammar.arguments(self.found.get(EXECVE, b""), self.interpreted)
-        self.mark.program = identify("" if invoked == "(null)" else invoked, argv, self.exe, build)
+        invoked, build = grammar.invoked(self.found.get(PATH, b""), self.interpreted)
+        count = arguments_needed(invoked, self.exe)
+        argv = grammar.arguments(self.found.get(EXECVE, b""), self.interpreted, count) if count else []
+        self.mark.program = identify(invoked, argv, self.exe, build)
 
 
 @dataclass(slots=True)
@@ -89,11 +89,9 @@ class Companions:
         """Whether the mark is now settled."""
         row, count = naming.line - records.lines.first, len(records.kind)
         done = PROCTITLE in naming.found
+        kinds, serials, origins = records.kind.data, records.serial.data, records.origin.data
         for at in range(max(row + 1, 0), 0 if done else min(row + 1 + NEAR, count)):
-            kind = records.kind.item(at)
-            if kind >= NOT_A_RECORD or records.serial.item(at) != naming.serial:
-                continue
-            if records.origin.item(at) == naming.origin:
+            if serials[at] == naming.serial and (kind := kinds[at]) < NOT_A_RECORD and origins[at] == naming.origin:
                 if kind in (EXECVE, PATH, PROCTITLE):
                     naming.add(kind, records.lines[at][:_KEPT_BYTES])
                 if done := kind in (SYSCALL, PROCTITLE):

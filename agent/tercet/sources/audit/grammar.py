@@ -4,6 +4,7 @@ import os
 import re
 from contextlib import suppress
 from functools import lru_cache
+from itertools import islice
 
 import numpy as np
 
@@ -72,13 +73,12 @@ _MULTIPLEXERS = {"socketcall": 102, "ipc": 117}  # on i386; their calls are numb
 _FIRST_ARGUMENT = re.compile(rb"(?:0x)?([0-9a-f]{1,16})")
 # ausearch -i writes names bare. A comm has at most 15 bytes, so only so far can a false `exe=` stand in it.
 _PLAIN_EXE = re.compile(rb" comm=(?:\\[0-7]{3}|.){0,15} exe=(.*?)(?: subj=\S+)?(?: key=\S*)? ?$", re.DOTALL)
-_NEXT_FIELD = re.compile(rb" [a-z_]+=| ?$")
-_END_OF_VALUE = re.compile(rb"[\x1d ]|$")
-_ARGUMENT = re.compile(rb" a0=(?:0x)?([0-9a-f]{1,16}) ")
-_ARGUMENT = re.compile(rb' a(\d+)(?:\[0\])?=("[^"]*"|[^\s\x1d]*)')
-_PLAIN_ARGUMENT = re.compile(rb" a(\d+)(?:\[0\])?=(.*?)(?= a\d+[=_\[]| ?$)")
+_EXE = re.compile(rb' exe=("[^" ]*"|[^" \x1d]+(?=[ \x1d]))')
+_PATH = re.compile(rb" name=([^ \x1d]*)(?: inode=(\d+))?")
+_PLAIN_PATH = re.compile(rb" name=(.*?)(?: inode=(\d+)| nametype=| ?$)")
+_ARGUMENT = re.compile(rb' a\d+(?:\[0\])?=("[^"]*"|[^\s\x1d]*)')
+_PLAIN_ARGUMENT = re.compile(rb" a\d+(?:\[0\])?=(.*?)(?= a\d+[=_\[]| ?$)")
 _HEX = re.compile(rb"(?:[0-9A-F]{2})+")
-_ARGUMENTS_READ = 24
 LOSS = re.compile(rb"kauditd_printk_skb: (\d{1,9}) callbacks suppressed|audit_lost=\d+|audit: backlog limit exceeded")
 CHATTER = re.compile(
     rb"\s*$|(?!.*(?:SYSCALL|type=1300) )(?:.{0,80}? (?:kernel|audi[\w\-]+)(?:\[\d+\])?: |(?:<\d+>)?\[[ \d.]+\] )"
@@ -155,6 +155,7 @@ def _architecture(field: bytes) -> str | None:
     return None
 
 
+@lru_cache(maxsize=256)
 def decoded(value: bytes, interpreted: bool) -> str:
     """A string field: quoted is literal, and bare is hex unless ausearch has decoded it."""
     if value.startswith(b'"'):
@@ -164,37 +165,27 @@ def decoded(value: bytes, interpreted: bool) -> str:
     return os.fsdecode(value)
 
 
-def field(line: bytes, name: bytes, interpreted: bool) -> str:
-    """The value after the first `name`, such as b" inode=". Only ausearch -i leaves blanks in one."""
-    start = line.find(name) + len(name)
-    ending = (_NEXT_FIELD if interpreted else _END_OF_VALUE).search(line, start)
-    return decoded(line[start : ending.start()], interpreted) if ending and start >= len(name) else ""
-
-
 def title(line: bytes, interpreted: bool) -> list[str]:
     """The arguments in a PROCTITLE record."""
     if interpreted:
         return os.fsdecode(line.partition(b" proctitle=")[2]).split()
-    return field(line, b" proctitle=", interpreted).split("\0")
+    return decoded(line.partition(b" proctitle=")[2].rstrip(b" \x1d"), interpreted).split("\0")
 
 
-def exe_field(line: bytes, interpreted: bool) -> bytes:
-    """The executable as a SYSCALL record writes it, or nothing if the line was cut there."""
-    if interpreted:
-        found = _PLAIN_EXE.search(line)
-        return found[1] if found else b""
-    value = line.partition(b" exe=")[2]
-    ending = _END_OF_VALUE.search(value)
-    return value[: ending.start()] if ending and (ending[0] or (len(value) > 1 and value.endswith(b'"'))) else b""
-
-
-@lru_cache(maxsize=256)
-def executable(exe: bytes, interpreted: bool) -> str:
-    path = decoded(exe, interpreted).removesuffix(" (deleted)")
+def executable(line: bytes, interpreted: bool) -> str:
+    """That of a SYSCALL record, or nothing if the line was cut there."""
+    found = (_PLAIN_EXE if interpreted else _EXE).search(line)
+    path = decoded(found[1], interpreted).removesuffix(" (deleted)") if found else ""
     return "" if path == "(null)" else path
 
 
-def arguments(line: bytes, interpreted: bool) -> list[str]:
-    """The first arguments in an EXECVE record, if it is the one that holds them."""
-    found = (_PLAIN_ARGUMENT if interpreted else _ARGUMENT).findall(line[:16384])[:_ARGUMENTS_READ]
-    return [decoded(value, interpreted) for _, value in found] if found and found[0][0] == b"0" else []
+def invoked(line: bytes, interpreted: bool) -> tuple[str, str]:
+    """The name and the inode in a PATH record."""
+    found = (_PLAIN_PATH if interpreted else _PATH).search(line)
+    return (decoded(found[1], interpreted), (found[2] or b"").decode()) if found and found[1] != b"(null)" else ("", "")
+
+
+def arguments(line: bytes, interpreted: bool, count: int) -> list[str]:
+    """The first arguments in the first EXECVE record of an event."""
+    found = islice((_PLAIN_ARGUMENT if interpreted else _ARGUMENT).finditer(line), count)
+    return [decoded(argument[1], interpreted) for argument in found]

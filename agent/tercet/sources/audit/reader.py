@@ -3,7 +3,7 @@
 import os
 import re
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import islice, pairwise
 
 import numpy as np
 
@@ -11,11 +11,11 @@ from tercet.arrays import Bytes, Flags, Ints, changes, map_distinct
 from tercet.batch import PID_BITS, PID_MASK, Close, Gap, Open, Seen
 from tercet.errors import TercetError
 from tercet.sources.audit import grammar, stamps
+from tercet.sources.audit.callers import read_callers
 from tercet.sources.audit.companions import Companions, Naming, Records
 from tercet.sources.audit.grammar import AVC, DAEMON, JUNK, NOT_A_RECORD, SYSCALL
 from tercet.sources.audit.processes import Processes
 from tercet.sources.audit.serials import Serials
-from tercet.sources.text.columns import MAX_SPAN, Text, first_true
 from tercet.sources.text.lines import Lines
 from tercet.sources.text.reader import LogReader, after, before
 from tercet.sources.text.shapes import Matches
@@ -28,7 +28,6 @@ _CLONE, _EXECVE, _EXIT_GROUP = _MILESTONES = tokens_named("clone execve exit_gro
 _IS_MILESTONE = token_flags("clone execve exit_group")
 _SUCCESS = re.compile(rb'[^ ]* (?:per=\S+ )?success="?yes"? exit=(\d{1,8}) ')
 _OUR_KEY = re.compile(rb' key="?%s(?![\w\-])' % RULE_KEY.encode())
-_EXE_WIDTH = 64
 
 
 @dataclass
@@ -109,22 +108,20 @@ class AuditReader(LogReader):
     def _read_calls(self, records: Records, matches: Matches, namings: list[Naming]) -> list[int]:
         """Returns the rows that were cut off or damaged before the pid."""
         lines, rows = records.lines, np.flatnonzero(records.kind == SYSCALL)
-        ppid, pid, after_pid = _pids(lines.text, matches.only(rows).end(), lines.ends.take(rows))
-        damaged: list[int] = rows[after_pid < 0].tolist()
+        matches = matches.only(rows)
+        callers = read_callers(matches, lines.ends.take(rows))
+        pid, ppid, exe, names = callers.pid, callers.ppid, callers.exe, callers.names
+        damaged: list[int] = rows[pid < 0].tolist()
         if damaged:
-            rows, pid, ppid, after_pid = (column[after_pid >= 0] for column in (rows, pid, ppid, after_pid))
+            whole = np.flatnonzero(pid >= 0)
+            matches, rows, pid, ppid, exe = matches.only(whole), rows[whole], pid[whole], ppid[whole], exe[whole]
         if not len(rows):
             return damaged
-        matches, ends = matches.only(rows), lines.ends.take(rows)
-        task, call, time = (
-            records.origin.take(rows) << PID_BITS | pid,
-            grammar.calls(matches, ends),
-            stamps.times(matches),
-        )
+        task = records.origin.take(rows) << PID_BITS | pid
+        call, time = grammar.calls(matches, lines.ends.take(rows)), stamps.times(matches)
         self._hold(rows + lines.first, task, call, time)
 
-        token, interpreted = TOKEN_OF.take(call), matches.has("local")
-        exe, names = _executables(lines, rows, after_pid, interpreted)
+        token = TOKEN_OF.take(call)
         telling = np.flatnonzero(_may_tell(task, token, ppid, exe))
         columns = (rows, task, ppid, token, time, exe, matches.end())
         for row, key, parent, name, now, index, start in zip(*(c.take(telling).tolist() for c in columns), strict=True):
@@ -161,7 +158,9 @@ class AuditReader(LogReader):
             rows = rows[rows < matches.has("separator").argmax()]
         if len(self.hosts) > 1:
             rows = np.sort(records.origin.take(rows) << 24 | rows) & 0xFFFFFF
-        for of_host in np.split(rows, np.flatnonzero(changes(records.origin.take(rows))))[1:]:
+        heads = np.flatnonzero(changes(records.origin.take(rows))).tolist()
+        for low, high in pairwise([*heads, len(rows)]):
+            of_host = rows[low:high]
             origin = records.origin.item(of_host[0])
             serials = self.serials.setdefault(origin, Serials())
             self._note_losses(origin, serials.read(records.serial.take(of_host), of_host + records.lines.first))
@@ -193,36 +192,6 @@ def _skip_to_joined_calls(lines: Lines, kind: Ints) -> bool:
                 lines.starts[row] += at + 1
                 moved = True
     return moved
-
-
-def _pids(text: Text, starts: Ints, ends: Ints) -> tuple[Ints, Ints, Ints]:
-    """Each record's parent and pid, and the offset after the pid, or -1 if there is none."""
-    ppid_at = text.find(b" ppid=", starts, ends)
-    ppid, ppid_digits = text.number_from(ppid_at.clip(0))
-    pid_at = ppid_at + ppid_digits + len(" pid=")
-    elsewhere = np.flatnonzero((ppid_at < 0) | ~text.holds(pid_at - len(" pid="), b" pid="))
-    pid_at[elsewhere] = text.find(b" pid=", starts[elsewhere], ends[elsewhere])
-    pid, pid_digits = text.number_from(pid_at.clip(0))
-    whole = (pid_digits > 0) & text.holds(pid_at + pid_digits, b" ")
-    return ppid, pid, np.where(whole, pid_at + pid_digits, -1)
-
-
-def _executables(lines: Lines, rows: Ints, starts: Ints, interpreted: Flags) -> tuple[Ints, list[tuple[str, bool]]]:
-    """Each record's index among the distinct executables, and those, with whether ausearch -i wrote them."""
-    text, ends = lines.text, lines.ends.take(rows)
-    at = text.find(b" exe=", starts + 64, ends).clip(0)  # the ids before it take more than 64 bytes
-    lengths = first_true(text.rows(at, _EXE_WIDTH) <= ord(" ")) + 1
-    lengths = np.where(interpreted | (lengths > _EXE_WIDTH), ends - at, lengths) * (at > 0)
-    names: dict[tuple[str, bool], int] = {}
-
-    def read(places: list[int]) -> list[int]:
-        fields = [(grammar.exe_field(lines[rows[at]], interpreted.item(at)), interpreted.item(at)) for at in places]
-        return [names.setdefault((grammar.executable(*each), each[1]), len(names)) for each in fields]
-
-    prints = text.fingerprints(at, lengths) + interpreted
-    alone = np.flatnonzero((lengths > MAX_SPAN) | (at == 0))  # a fingerprint does not cover these
-    prints[alone] = alone
-    return map_distinct(prints, read), list(names)
 
 
 def _may_tell(task: Ints, token: Bytes, ppid: Ints, exe: Ints) -> Flags:

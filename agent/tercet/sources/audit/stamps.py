@@ -18,7 +18,7 @@ def times(matches: Matches) -> Ints:
     if matches.any("local"):
         stamped += matches.text.classify(*matches.span("local"), _local_time) * SECOND
     found = np.where(stamped > 0, stamped + matches.microseconds("millis"), NO_TIME)
-    if any(sample["date"] and not sample["typed"] for sample in matches.samples):
+    if matches.any("date") and found.min() == NO_TIME:
         seconds = matches.text.classify(*matches.span("date"), _header_time)
         zone = matches.text.classify(*matches.span("zone"), lambda zone: _zone_offset(zone) if zone else 1)
         local = map_distinct(seconds, lambda rows: [time.localtime(max(seconds[row], 0)).tm_gmtoff for row in rows])

@@ -10,7 +10,7 @@ import numpy as np
 
 from tercet.arrays import Flags, Ints
 from tercet.batch import PID_MASK
-from tercet.programs import Program, identify, is_interpreter
+from tercet.programs import Program, arguments_needed, identify
 from tercet.sources.text.columns import Text, first_true, hash_prefixes, word
 from tercet.sources.text.lines import Lines
 from tercet.sources.text.shapes import Grammar, Matches
@@ -49,7 +49,6 @@ _LABEL = re.compile(rb"\[pid +\d+[\]<]")
 _STRING = rb'"([^"\\]*(?:\\.[^"\\]*)*)"'
 _EXECVE = re.compile(rb'execve(?:at\([^"]*|\((?:\w+=)?)' + _STRING + rb"(?:\.\.\.)?, (?:\w+=)?")
 _ARGUMENT = re.compile(rb"(?:\[|, )" + _STRING + rb"(\.\.\.)?")
-_ARGUMENTS_READ = 24
 _TAIL = 256  # bytes at a line's end in which its result is looked for
 # The last place that fits to the very end, as a string or a -Y name before it may hold the likes of `) = 0`.
 _RESULT = re.compile(
@@ -179,10 +178,10 @@ def program(body: bytes) -> Program:
     if found is None:
         return Program("(unknown)")
     started = _executable(found[1])
-    if not is_interpreter(started.executable):
+    if not (count := arguments_needed(started.executable)):
         return started
     argv: list[str] = []
-    while len(argv) < _ARGUMENTS_READ and (found := _ARGUMENT.match(body, found.end())):
+    while len(argv) < count and (found := _ARGUMENT.match(body, found.end())):
         argv.append(os.fsdecode(_unescaped(found[1])) + "..." * bool(found[2]))
     return identify(started.executable, argv)
 

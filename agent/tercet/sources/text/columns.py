@@ -2,14 +2,15 @@
 
 import os
 from collections.abc import Callable
-from functools import cache
+from functools import lru_cache
 
 import numpy as np
 
-from tercet.arrays import Bytes, Flags, Ints, Words, map_distinct, rows_at
+from tercet.arrays import Bytes, Flags, Ints, Words, map_distinct, representatives, rows_at
 
-MARGIN = 512  # blanks around the chunk, so that fixed-width loads near its ends stay inside the buffer
+MARGIN = 640  # blanks around the chunk, so that fixed-width loads near its ends stay inside the buffer
 MAX_SPAN = 256
+_MAX_COMPARED = 512
 _BLANKS = b" " * MARGIN
 # Row n keeps the low nibbles of the last n bytes.
 _DIGIT_MASKS = {
@@ -24,10 +25,10 @@ _SHORT_SPAN = 16
 _SEARCHED_TOGETHER = 16
 _CACHED = 128 << 10  # bytes that stay in the processor's cache between two steps
 # Random, so that a watched program cannot choose two names with one hash.
-_HASH_FACTORS = np.frombuffer(os.urandom(MAX_SPAN), np.uint32).astype(np.uint64) << np.uint64(16) | np.uint64(1)
+_HASH_FACTORS = np.frombuffer(os.urandom(_MAX_COMPARED), np.uint32).astype(np.uint64) << np.uint64(16) | np.uint64(1)
 
 
-@cache
+@lru_cache(maxsize=8)
 def _prefix_masks(width: int) -> Bytes:
     """Row n keeps the first n bytes."""
     return (np.arange(width) < np.arange(width + 1)[:, None]).astype(np.uint8) * np.uint8(255)
@@ -46,10 +47,7 @@ def bit_rows(flags: Flags) -> Words:
 
 def first_true(flags: Flags) -> Ints:
     """The first true column of each row, or the width if there is none. Rows are as `bit_rows` takes them."""
-    return lowest_bit(bit_rows(flags))
-
-
-def lowest_bit(bits: Words) -> Ints:
+    bits = bit_rows(flags)
     zeros_below = np.bitwise_count(~bits & (bits - 1))
     found: Ints = zeros_below[:, 0].astype(np.int64)
     for word in range(1, bits.shape[1]):
@@ -109,21 +107,42 @@ class Text:
 
     def find(self, needle: bytes, starts: Ints, ends: Ints, width: int = 128) -> Ints:
         """The offset just past the first `needle` (two to eight bytes) between each start and end, or -1."""
-        found = np.full(len(starts), -1)
-        looking = np.arange(len(starts))
-        while len(looking):
+        found: Ints = starts[:0]
+        looking = None
+        while len(starts):
             # Two of the needle's bytes propose a place, and a whole-word comparison settles it.
             rows, gap = self.rows(starts, width), len(needle) - 2
             likely = rows == needle[1]
             likely.ravel()[: rows.size - gap] &= rows.ravel()[gap:] == needle[-1]
-            step = np.minimum(first_true(likely), width - len(needle)) - 1
-            places = starts + step
+            places = starts + np.minimum(first_true(likely), width - len(needle)) - 1
             inside = places + len(needle) <= ends
             hit = self.holds(places, needle) & inside
-            found[looking[hit]] = places[hit] + len(needle)
             again = np.flatnonzero(inside & ~hit)
-            looking, starts, ends = looking[again], places[again] + 2, ends[again]
+            if looking is None:
+                found, looking = np.where(hit, places + len(needle), -1), again
+            else:
+                found[looking[hit]], looking = places[hit] + len(needle), looking[again]
+            starts, ends = places[again] + 2, ends[again]
         return found
+
+    def distinct(self, starts: Ints, lengths: Ints) -> tuple[Ints, Ints]:
+        """Some spans that stand for all, and for each span which of those equals it. Few of them equal each other."""
+        width = min(max(-(-int(lengths.max(initial=0)) // 32) * 32, 32), _MAX_COMPARED)
+        chosen = np.arange(len(starts))
+        for low in range(0, len(starts), step := 2 * _CACHED // width):
+            some = slice(low, low + step)
+            rows = self.rows(starts[some], width)
+            rows &= _prefix_masks(width).take(lengths[some], axis=0, mode="clip")
+            alike = representatives(np.einsum("ij,j->i", rows.view(np.uint64), _HASH_FACTORS[: width // 8]))
+            trusted = lengths[some] <= width
+            trusted &= lengths[some] == lengths[some].take(alike)
+            if (differs := rows != rows.take(alike, axis=0)).any():
+                trusted[np.flatnonzero(differs) // width] = False
+            np.copyto(chosen[some], alike + low, where=trusted)
+        standing = np.flatnonzero(chosen == np.arange(len(starts)))
+        numbers = np.empty(len(starts), np.intp)
+        numbers[standing] = np.arange(len(standing))
+        return standing, numbers.take(chosen)
 
     def fingerprints(self, starts: Ints, lengths: Ints) -> Words:
         """A 64-bit hash of each span's first MAX_SPAN bytes."""

@@ -26,7 +26,7 @@ class Lines:
         return len(self.starts)
 
     def __getitem__(self, row: int) -> bytes:
-        return self.text.raw[self.starts[row] : self.ends[row]]
+        return self.text.raw[self.starts.item(row) : self.ends.item(row)]
 
 
 @dataclass(slots=True)
