@@ -26,7 +26,7 @@ from tercet.outputs.delivery import Delivery
 TICK = 0.5  # seconds between looks at windows that are not full
 DAILY_WRITES = 5_000_000  # bytes of checkpoints on a quiet device
 _BLOCK = 4096
-_SHORTEST_CHECKPOINT_WAIT = 5.0
+SHORTEST_CHECKPOINT_WAIT = 5.0
 _BYTES_PER_CHECKPOINT = 16 << 20  # well within what auditd keeps before it deletes a file
 _STILL_WATCHING = 600.0  # seconds after the last call for which time counts as observed
 _DRAIN_AT_STOP, _DRAIN_AT_END = 3.0, 10.0
@@ -156,8 +156,8 @@ class Daemon:
     def _is_checkpoint_due(self, now: float) -> bool:
         marks, waited = self._marks(), now - self._saved
         if self._must_save or marks[2] != self._saved_marks[2]:
-            return "checkpoint" not in self._health.faults or waited >= _SHORTEST_CHECKPOINT_WAIT
-        wait = _SHORTEST_CHECKPOINT_WAIT
+            return "checkpoint" not in self._health.faults or waited >= SHORTEST_CHECKPOINT_WAIT
+        wait = SHORTEST_CHECKPOINT_WAIT
         if marks[1:] == self._saved_marks[1:]:
             wait = max(wait, (self._saved_size + _BLOCK) * 86400 / DAILY_WRITES)
         # It is best taken where no reader is waiting for a line.
