@@ -77,7 +77,7 @@ class Habits:
             scores = np.append(lesson.held_out(of_traces), 0)
             if of_traces and lesson.tasks >= _CROWD:
                 # Among unlike programs some always stand out, so a share of the held-out ones sets the threshold.
-                self.threshold = max(float(scores[min(int(lesson.tasks * _CROWD_SHARE), len(scores) - 1)]), 1)
+                self.threshold = max(MARGIN * float(scores[min(int(lesson.tasks * _CROWD_SHARE), len(scores) - 1)]), 1)
             else:
                 self.threshold = float(np.clip(MARGIN * scores[0], LOWEST, None if of_traces else HIGHEST))
             self.threshold = round(leeway * self.threshold, 2)
