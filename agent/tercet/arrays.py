@@ -1,6 +1,7 @@
 """Array types, and the few numpy tricks that several stages share."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -24,9 +25,14 @@ def keep_freed_memory() -> None:
     np.empty(6 << 20, np.uint8)
 
 
+@cache
+def _opaque(width: int) -> np.dtype[np.void]:
+    return np.dtype((np.void, width))
+
+
 def overlapping(data: Bytes, width: int) -> NDArray[Any]:
     """A view with an opaque item of `width` bytes at every offset, so that indexing copies whole rows at once."""
-    return np.ndarray((len(data) - width + 1,), f"V{width}", data, strides=(1,))
+    return np.ndarray((len(data) - width + 1,), _opaque(width), data, 0, (1,))
 
 
 def rows_at(data: Bytes, starts: Ints, width: int) -> Bytes:
@@ -57,6 +63,33 @@ def representatives(values: Words) -> Ints:
     if len(displaced):
         chosen[displaced] = displaced[representatives(values[displaced] * _ODD_MULTIPLIER)]
     return chosen
+
+
+def equal_rows(rows: Bytes, labels: Ints) -> Ints:
+    """For each row, the index of one with the same bytes and label. Nearly always it is the same for all such rows."""
+    words: NDArray[Any] = np.ascontiguousarray(rows).view(np.uint64 if rows.shape[1] % 8 == 0 else np.uint8)
+    prints = np.einsum("ij,j->i", words, _row_factors(words.shape[1])) + labels.astype(np.uint64) * _ODD_MULTIPLIER
+    chosen = representatives(prints)
+    others = np.flatnonzero(chosen != np.arange(len(rows)))
+    twins = chosen.take(others)
+    # Equal rows with equal prints have equal labels.
+    if (differs := rows.take(others, axis=0) != rows.take(twins, axis=0)).any():
+        mistaken = others[differs.any(axis=1)]
+        chosen[mistaken] = mistaken
+    return chosen
+
+
+@cache
+def _row_factors(count: int) -> Words:
+    return np.cumprod(np.full(count, _ODD_MULTIPLIER), dtype=np.uint64)
+
+
+def numbered(chosen: Ints) -> tuple[Ints, Ints]:
+    """From each element's representative: the representatives, and each element's place among them."""
+    distinct = np.flatnonzero(chosen == np.arange(len(chosen)))
+    places = np.empty(len(chosen), np.intp)
+    places[distinct] = np.arange(len(distinct))
+    return distinct, places.take(chosen)
 
 
 def map_distinct(values: NDArray[Any], compute: Callable[[list[int]], list[int]]) -> Ints:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tercet.arrays import Bytes, Ints
+from tercet.arrays import Bytes, Ints, equal_rows, numbered
 from tercet.detectors.classifier import Classifier
 from tercet.detectors.findings import Finding
 from tercet.windows.runs import Places, Runs
@@ -20,12 +20,15 @@ class Classifying:
 
     def take(self, runs: Runs) -> list[Finding]:
         end = runs.position + len(runs.tokens)
-        sampled = [run for run, process in enumerate(runs.processes) if covered_since(process.image) >= end]
+        coverages = (process.image.coverage for process in runs.processes)
+        sampled = [run for run, coverage in enumerate(coverages) if coverage and coverage.since >= end]
         self.judged += len(runs.tokens) - int(runs.lengths[sampled].sum())
         pieces, tails = runs.pieces(SEQUENCE)
         findings = []
         for windows in self.slider.slide(pieces):
-            scores, families = self.classifier.score(windows.tokens)
+            distinct, which = numbered(equal_rows(windows.tokens, np.zeros(len(windows.tokens), np.int64)))
+            scores, families = self.classifier.score(windows.tokens.take(distinct, axis=0))
+            scores, families = scores.take(which), families.take(which)
             rows = np.flatnonzero(scores >= self.classifier.threshold)
             if len(rows):
                 places = runs.locate(windows, rows, tails)

@@ -48,7 +48,9 @@ class Slider:
         offsets = np.concatenate(([0], np.cumsum(pieces.lengths)))
         # A slot may be handed on within the batch, so state that another piece will overwrite is read first.
         seen = np.where(pieces.first, 0, self.seen[pieces.slots])
-        old_tails = self.tails.copy() if len(seen) > _RUNS_AT_ONCE else self.tails
+        ending, beginning = pieces.slots[pieces.last & ~pieces.first], pieces.slots[pieces.first & ~pieces.last]
+        handed_on = len(seen) > _RUNS_AT_ONCE and not set(ending.tolist()).isdisjoint(beginning.tolist())
+        old_tails = self.tails.copy() if handed_on else self.tails
         for low in range(0, len(seen), _RUNS_AT_ONCE):
             part = slice(low, low + _RUNS_AT_ONCE)
             lengths, slots = pieces.lengths[part], pieces.slots[part]
@@ -91,10 +93,14 @@ class Slider:
 
     def _line_up(self, tails: Bytes, tokens: Bytes, lengths: Ints) -> tuple[Bytes, Ints]:
         """One array with each piece straight after its tail, and where each tail starts in it."""
-        spans = np.stack((np.full(len(lengths), self.size), lengths), axis=1)
         starts = np.cumsum(lengths + self.size) - lengths - self.size
         line = np.empty(tails.size + len(tokens), np.uint8)
-        line[np.repeat(np.tile([False, True], len(lengths)), spans.ravel().astype(np.intp, copy=False))] = tokens
+        if 4 * len(tokens) < tails.size:
+            shifts = np.arange(self.size, tails.size + 1, self.size).repeat(lengths.astype(np.intp))
+            line[shifts + np.arange(len(tokens))] = tokens
+        else:
+            spans = np.stack((np.full(len(lengths), self.size), lengths), axis=1).astype(np.intp)
+            line[np.repeat(np.tile([False, True], len(lengths)), spans.ravel())] = tokens
         overlapping(line, self.size)[starts] = tails.view(f"V{self.size}").ravel()
         return line, starts
 

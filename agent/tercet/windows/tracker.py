@@ -1,12 +1,13 @@
 """Follows tasks through their marks, and regroups each batch into runs."""
 
 from collections import Counter, OrderedDict
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from tercet.arrays import Calls, Ints, changes
+from tercet.arrays import Calls, Ints
 from tercet.batch import (
     MAX_TASKS,
     NAMELESS,
@@ -27,6 +28,7 @@ from tercet.batch import (
 from tercet.programs import Program
 from tercet.syscalls.calls import TOKEN_OF
 from tercet.syscalls.vocabulary import token_flags
+from tercet.windows.grouping import group
 from tercet.windows.runs import Runs, Start
 from tercet.windows.tasks import (
     BRANCH,
@@ -47,7 +49,6 @@ from tercet.windows.tasks import (
 
 EVICTED = "too many live tasks"
 _MAX_COVERAGES = 4096
-_INDEX_BITS = 22
 # Nobody audits these for their own sake, so a log that has one of them has every call of that program.
 _IS_ROUTINE = token_flags(
     "brk munmap madvise futex poll select epoll_wait nanosleep sched_yield sigaction sigprocmask getpid gettid getuid"
@@ -69,7 +70,7 @@ class Tracker:
     partial: Counter[str] = field(default_factory=Counter)  # calls of programs that closed origins only sampled
 
     def take(self, batch: Batch) -> Runs:
-        order, bounds = _group(batch)
+        order, bounds = group(batch)
         calls = batch.call.take(order)
         self._tokens = TOKEN_OF.take(calls)
         self._order = order
@@ -84,14 +85,28 @@ class Tracker:
         times = np.full(len(firsts), NO_TIME, np.int64) if batch.time is None else batch.time[firsts]
         marks_before = np.searchsorted([mark.at for mark in batch.marks], firsts, "right")
         columns = (by_time, batch.task[firsts], times, marks_before, bounds[by_time], bounds[by_time + 1])
-        done = 0
+        done, tasks, rows, first_run = 0, self.tasks, self._rows, self.runs
         for run, key, time, marks, low, high in zip(*(column.tolist() for column in columns), strict=True):
             while done < marks:
-                self._apply(batch.marks[done])
+                mark = batch.marks[done]
+                _HANDLERS[type(mark)](self, mark)
                 done += 1
-            self._begin_run(run, key, time, low, high)
+            task = tasks.get(key)
+            if task is None:
+                task = self._add(key, self._process(key, self._image(key, None)), order.item(low))
+            else:
+                tasks.move_to_end(key)
+            process = task.process
+            if task.opens == SEQUENCE:
+                process.origin.unbroken[key] = None
+                if process.born == NO_TIME:
+                    process.born = time
+            rows[run] = [task, process, key, task.id, task.slot, task.phase, task.opens, GOES_ON, 0]
+            task.phase, task.opens, task.run = SAME_PHASE, GOES_ON, first_run + run
+            if (coverage := process.image.coverage) and coverage.since > self.position:
+                self._judge_coverage(coverage, low, high)
         for mark in batch.marks[done:]:
-            self._apply(mark)
+            _HANDLERS[type(mark)](self, mark)
         return self._runs(batch, calls, bounds)
 
     def sampled_programs(self) -> Counter[str]:
@@ -121,57 +136,35 @@ class Tracker:
         del self._rows, self._empty_rows, self._order, self._tokens, self._starts
         return runs
 
-    def _begin_run(self, run: int, key: int, time: int, low: int, high: int) -> None:
-        task = self.tasks.get(key)
-        if task is None:
-            task = self._add(key, self._process(key, self._image(key, None)), self._order.item(low))
-        else:
-            self.tasks.move_to_end(key)
-        process = task.process
-        if task.opens == SEQUENCE:
-            process.origin.unbroken[key] = None
-            if process.born == NO_TIME:
-                process.born = time
-        self._rows[run] = [task, process, key, task.id, task.slot, task.phase, task.opens, GOES_ON, 0]
-        task.phase, task.opens, task.run = SAME_PHASE, GOES_ON, self.runs + run
-        coverage = process.image.coverage
-        if coverage and coverage.since > self.position:
-            self._judge_coverage(coverage, low, high)
-
     def _judge_coverage(self, coverage: Coverage, low: int, high: int) -> None:
         coverage.calls += high - low
         routine = _IS_ROUTINE.take(self._tokens[low:high])
         if routine.any():
             coverage.since = min(coverage.since, self.position + self._order.item(low + routine.argmax()))
 
-    def _apply(self, mark: Mark) -> None:
-        match mark:
-            case Exit():
-                self._remove(mark.task, mark.at, mark.evicted)
-            case Trace():
-                image = self._origin(mark.task >> PID_BITS).trace_image
-                self._add(mark.task, self._process(mark.task, image, mark.path), mark.at)
-            case Fork():
-                self._fork(mark)
-            case Exec():
-                self._exec(mark)
-            case Seen():
-                self._correct(mark)
-            case Gap():
-                self.lost[mark.cause] += mark.lost
-                for key in [mark.task] if mark.task else list(self._origin(mark.origin).unbroken):
-                    if key in self.tasks:
-                        self._close(key, self.tasks[key], SEQUENCE, mark.at)
-            case Open():
-                origin = self._origin(mark.origin)
-                origin.scope, origin.path, origin.host = mark.scope, mark.path, mark.host
-                origin.selective = mark.selective
-            case Close():
-                for key in sorted(self._origin(mark.origin).tasks):
-                    self._remove(key, mark.at)
-                if len(self.partial) < _MAX_COVERAGES:
-                    self.partial.update(_sampled(self.origins[mark.origin]))
-                del self.origins[mark.origin]
+    def _exit(self, mark: Exit) -> None:
+        self._remove(mark.task, mark.at, mark.evicted)
+
+    def _trace(self, mark: Trace) -> None:
+        image = self._origin(mark.task >> PID_BITS).trace_image
+        self._add(mark.task, self._process(mark.task, image, mark.path), mark.at)
+
+    def _gap(self, mark: Gap) -> None:
+        self.lost[mark.cause] += mark.lost
+        for key in [mark.task] if mark.task else list(self._origin(mark.origin).unbroken):
+            if key in self.tasks:
+                self._close(key, self.tasks[key], SEQUENCE, mark.at)
+
+    def _open(self, mark: Open) -> None:
+        origin = self._origin(mark.origin)
+        origin.scope, origin.path, origin.host, origin.selective = mark.scope, mark.path, mark.host, mark.selective
+
+    def _close_origin(self, mark: Close) -> None:
+        for key in sorted(self._origin(mark.origin).tasks):
+            self._remove(key, mark.at)
+        if len(self.partial) < _MAX_COVERAGES:
+            self.partial.update(_sampled(self.origins[mark.origin]))
+        del self.origins[mark.origin]
 
     def _origin(self, number: int) -> Origin:
         return self.origins.get(number) or self.origins.setdefault(number, Origin())
@@ -248,7 +241,7 @@ class Tracker:
             self.tasks[mark.task].acts_for = parent.process
 
     def _exec(self, mark: Exec) -> None:
-        if mark.thread != mark.task:
+        if mark.thread and mark.thread != mark.task:
             self._remove(mark.thread, mark.at)
         task = self._task(mark.task, mark.at)
         before = task.process
@@ -294,6 +287,12 @@ class Tracker:
         task.process, task.phase, task.acts_for = process, phase, None
 
 
+_HANDLERS: dict[type[Mark], Callable[[Tracker, Any], None]] = {
+    Open: Tracker._open, Close: Tracker._close_origin, Gap: Tracker._gap, Trace: Tracker._trace,
+    Fork: Tracker._fork, Seen: Tracker._correct, Exec: Tracker._exec, Exit: Tracker._exit,
+}  # fmt: skip
+
+
 def _arrived_early(process: Process, fork: Fork) -> bool:
     """Whether a task that exists already is this fork's child, rather than a dead one whose pid is reused."""
     return not process.parent_pid and not process.lineage and process.born >= fork.time
@@ -305,38 +304,3 @@ def _id(key: int) -> int:
 
 def _sampled(origin: Origin) -> dict[str, int]:
     return {name: seen.calls for name, seen in origin.coverage.items() if name and seen.since == NEVER and seen.calls}
-
-
-def _group(batch: Batch) -> tuple[Ints, Ints]:
-    """The order that puts each task's calls together, and the bounds of the runs in it."""
-    keys, count = batch.task, len(batch)
-    order = np.arange(count, dtype=np.int64)
-    if not count:
-        return order, np.zeros(1, np.int64)
-    marks = [(m.task, m.at) for m in batch.marks if not isinstance(m, Open | Close) and m.task]
-    marks += [(m.thread, m.at) for m in batch.marks if isinstance(m, Exec) and m.thread]
-    marked, marked_at = np.array(marks, np.int64).reshape(-1, 2).T
-    if np.all(keys[1:] >= keys[:-1]):
-        cuts = marked_at[keys.take(marked_at, mode="clip") == marked]
-    else:
-        # One plain sort of key and index packed together is several times faster than a stable argsort.
-        lowest = keys.min()
-        if (keys.max() - lowest) >> (62 - _INDEX_BITS):
-            origins = np.unique(np.concatenate((keys, marked)) >> PID_BITS)
-            keys, marked = (
-                np.searchsorted(origins, k >> PID_BITS).astype(np.int64) << PID_BITS | k & PID_MASK
-                for k in (keys, marked)
-            )
-            lowest = keys.min()
-        packed = keys - lowest
-        packed <<= _INDEX_BITS
-        packed |= order
-        packed.sort()
-        cuts = np.searchsorted(packed, (marked - lowest) << _INDEX_BITS | marked_at)
-        order = packed & ((1 << _INDEX_BITS) - 1)
-        keys = packed >> _INDEX_BITS
-    begins = np.append(changes(keys), True)
-    begins[cuts] = True
-    if gaps := [m.at for m in batch.marks if isinstance(m, Gap) and not m.task]:
-        begins[:-1] |= changes(np.cumsum(np.bincount(gaps, minlength=count))[order])
-    return order, np.flatnonzero(begins)

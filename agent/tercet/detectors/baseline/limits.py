@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from tercet.arrays import Bytes, Ints
+from tercet.arrays import Bytes, Ints, equal_rows, numbered
 from tercet.detectors.baseline import grams
 from tercet.detectors.baseline.habits import highest
 from tercet.detectors.baseline.profiles import MAX_PROFILES, Baseline
@@ -44,7 +44,8 @@ class Limits:
 
     def score(self, windows: Bytes, numbers: Ints) -> NDArray[np.float64]:
         """Each window against the habits of that number."""
-        scores = np.empty(len(windows))
+        distinct, which = numbered(equal_rows(windows, numbers))  # loops and start-ups repeat
+        windows, numbers, scores = windows.take(distinct, axis=0), numbers.take(distinct), np.empty(len(distinct))
         for low in range(0, len(windows), _WINDOWS_AT_ONCE):
             some = slice(low, low + _WINDOWS_AT_ONCE)
             rows, found, counts = grams.count(windows[some])
@@ -53,7 +54,7 @@ class Limits:
             over = np.flatnonzero(counts > grams.HEADROOM * ceilings)
             parts = grams.excess(found[over], counts[over], ceilings[over], self._of_traces[whose[over]])
             scores[some] = np.bincount(rows[over], parts, len(scores[some]))
-        return scores
+        return scores.take(which)
 
     def explain(self, window: Bytes, number: int) -> list[tuple[str, int, int]]:
         """The grams that add most to a window's score, with their counts and ceilings."""

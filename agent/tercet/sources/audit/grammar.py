@@ -174,7 +174,7 @@ def title(line: bytes, interpreted: bool) -> list[str]:
 
 def executable(line: bytes, interpreted: bool) -> str:
     """That of a SYSCALL record, or nothing if the line was cut there."""
-    found = (_PLAIN_EXE if interpreted else _EXE).search(line)
+    found = (_PLAIN_EXE if interpreted else _EXE).search(line, 0, 16384)
     path = decoded(found[1], interpreted).removesuffix(" (deleted)") if found else ""
     return "" if path == "(null)" else path
 

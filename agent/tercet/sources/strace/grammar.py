@@ -49,6 +49,7 @@ _LABEL = re.compile(rb"\[pid +\d+[\]<]")
 _STRING = rb'"([^"\\]*(?:\\.[^"\\]*)*)"'
 _EXECVE = re.compile(rb'execve(?:at\([^"]*|\((?:\w+=)?)' + _STRING + rb"(?:\.\.\.)?, (?:\w+=)?")
 _ARGUMENT = re.compile(rb"(?:\[|, )" + _STRING + rb"(\.\.\.)?")
+_LONGEST_PATH = 4 * 4096  # with every byte escaped
 _TAIL = 256  # bytes at a line's end in which its result is looked for
 # The last place that fits to the very end, as a string or a -Y name before it may hold the likes of `) = 0`.
 _RESULT = re.compile(
@@ -156,7 +157,10 @@ def has_result(text: bytes) -> bool:
 
 def result(text: bytes) -> int | None:
     """What a fork or an execve returned, -1 if that is not known, or None if the text does not end the call."""
-    found = _RESULT.match(text, max(len(text) - _TAIL, 0))
+    before, _, plain = text.rpartition(b" = ")
+    if plain.isdigit() and len(plain) < 9 and before.rstrip().endswith(b")"):
+        return int(plain)
+    found = None if text.endswith(b" <unfinished ...>") else _RESULT.match(text, max(len(text) - _TAIL, 0))
     if found is None:
         return None
     value = -1 if found[1] == b"?" else int(found[2] or found[1])  # a translated pid is the one that labels show
@@ -164,6 +168,8 @@ def result(text: bytes) -> int | None:
 
 
 def makes_thread(text: bytes) -> bool:
+    if b"_THREAD" not in text and b"flags=0x" not in text:
+        return False
     found = _CLONE_FLAGS.search(text.partition(b" = ")[0])
     return found is not None and (found[1] is None or bool(int(found[1], 16) & _CLONE_THREAD))
 
@@ -177,8 +183,8 @@ def program(body: bytes) -> Program:
     found = _EXECVE.match(body)
     if found is None:
         return Program("(unknown)")
-    started = _executable(found[1])
-    if not (count := arguments_needed(started.executable)):
+    started, count = _executable(found[1][:_LONGEST_PATH])
+    if not count:
         return started
     argv: list[str] = []
     while len(argv) < count and (found := _ARGUMENT.match(body, found.end())):
@@ -187,8 +193,10 @@ def program(body: bytes) -> Program:
 
 
 @lru_cache(maxsize=256)
-def _executable(path: bytes) -> Program:
-    return Program(os.fsdecode(_unescaped(path[:16384])) or "(descriptor)")
+def _executable(path: bytes) -> tuple[Program, int]:
+    """The program if it needs no arguments to be known, and how many it needs."""
+    name = os.fsdecode(_unescaped(path)) or "(descriptor)"
+    return Program(name), arguments_needed(name)
 
 
 def may_hold_output(text: Text, bodies: Ints, ends: Ints) -> Flags:

@@ -13,6 +13,7 @@ from tercet.sources.text.lines import Lines
 from tercet.sources.text.reader import after, before
 
 RESULT_WAIT = 8192  # lines for which calls are held back until a fork or an execve shows its result
+_ENDINGS = (EXIT, ENDED)
 
 
 @dataclass(slots=True)
@@ -41,13 +42,17 @@ class Lifecycle:
         wanted = (columns.kind, columns.task, time, columns.body, lines.ends)
         values = zip((rows + lines.first).tolist(), *(column.take(rows).tolist() for column in wanted), strict=True)
         for line, kind, task, now, start, end in values:
-            if kind in (EXIT, ENDED):
+            if kind == ENDED and task in self.exited:
+                self.exited.remove(task)
+                pending.pop(task, None)
+                continue
+            if kind in _ENDINGS:
                 self._end(line, kind, task, marks)
                 continue
             if kind == JUNK:
                 continue
             text = raw[start:end]
-            if kind in (FORK, EXEC):
+            if kind <= EXEC:
                 pending.pop(task, None)
                 if len(pending) >= MAX_TASKS:
                     del pending[next(iter(pending))]
@@ -79,10 +84,8 @@ class Lifecycle:
 
     def _end(self, line: int, kind: int, task: int, marks: list[Mark]) -> None:
         self.pending.pop(task, None)
-        if kind == ENDED and (task in self.exited or not task & PID_MASK):
-            self.exited.discard(task)
-            return
-        marks.append(Exit(after(line), task))
+        if task & PID_MASK:
+            marks.append(Exit(after(line), task))
         if kind == EXIT:
             if len(self.exited) >= MAX_TASKS:  # -qq writes no `+++` lines
                 self.exited.clear()

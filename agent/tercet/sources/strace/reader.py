@@ -1,6 +1,7 @@
 """One call for each line that starts one. Calls come from columns; Python reads only the lines that tell more."""
 
 from dataclasses import dataclass, field
+from itertools import compress
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from tercet.batch import MAX_TASKS, PID_BITS, PID_MASK, Close, Open, Seen
 from tercet.sources.inputs import split_number
 from tercet.sources.strace import grammar
 from tercet.sources.strace.clock import Clock
-from tercet.sources.strace.grammar import CONTINUED, ENDED, JUNK, RESULT, RESUME, Columns
+from tercet.sources.strace.grammar import CALL, CONTINUED, ENDED, JUNK, RESULT, RESUME, Columns
 from tercet.sources.strace.lifecycle import Lifecycle
 from tercet.sources.strace.mixed import Attribution
 from tercet.sources.text.lines import Lines
@@ -68,20 +69,21 @@ class StraceReader(LogReader):
     def _resumed_without_start(self, lines: Lines, columns: Columns) -> list[int]:
         """Pair each resumed line with its task's line before it, among those that break off, resume or end."""
         kind = columns.kind
-        rows = np.flatnonzero(columns.unfinished & (kind != JUNK) | _IS_SEQUEL.take(kind))
+        rows = np.flatnonzero(columns.unfinished | (kind != CALL))
+        rows = rows[np.where(columns.unfinished.take(rows), kind.take(rows) != JUNK, _IS_SEQUEL.take(kind.take(rows)))]
         if not len(rows):
             return []
-        rows = np.sort((columns.task[rows] & PID_MASK) << 32 | rows) & 0xFFFFFFFF
-        task, opens = columns.task[rows], columns.unfinished[rows]
-        first = changes(task)
-        was_open = np.roll(opens, 1)
-        was_open[first] = [each in self.unfinished for each in task[first].tolist()]
-        last = np.roll(first, -1)
+        rows = np.sort((columns.task.take(rows) & PID_MASK) << 32 | rows) & 0xFFFFFFFF
+        task, opens = columns.task.take(rows), columns.unfinished.take(rows)
+        firsts = np.flatnonzero(changes(task))
+        tasks, left_open = task.take(firsts).tolist(), opens.take(np.append(firsts[1:], len(rows)) - 1)
+        was_open = np.concatenate((opens[-1:], opens[:-1]))
+        was_open[firsts] = [each in self.unfinished for each in tasks]
         if len(self.unfinished) > 4 * MAX_TASKS:
             self.unfinished.clear()
-        self.unfinished.difference_update(task[last & ~opens].tolist())
-        self.unfinished.update(task[last & opens].tolist())
-        orphans: list[int] = rows[(kind[rows] == RESUME) & ~was_open].tolist()
+        self.unfinished.difference_update(tasks)
+        self.unfinished.update(compress(tasks, left_open.tolist()))
+        orphans: list[int] = rows[(kind.take(rows) == RESUME) & ~was_open].tolist()
         for row in orphans:
             columns.call[row] = call_id(grammar.name(lines.text.raw[columns.body[row] : lines.ends[row]]))
         return orphans

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from tercet.arrays import Bytes, Flags, Ints, Words, map_distinct, representatives, rows_at
+from tercet.arrays import Bytes, Flags, Ints, Words, equal_rows, map_distinct, numbered, rows_at
 
 MARGIN = 640  # blanks around the chunk, so that fixed-width loads near its ends stay inside the buffer
 MAX_SPAN = 256
@@ -25,7 +25,7 @@ _SHORT_SPAN = 16
 _SEARCHED_TOGETHER = 16
 _CACHED = 128 << 10  # bytes that stay in the processor's cache between two steps
 # Random, so that a watched program cannot choose two names with one hash.
-_HASH_FACTORS = np.frombuffer(os.urandom(_MAX_COMPARED), np.uint32).astype(np.uint64) << np.uint64(16) | np.uint64(1)
+_HASH_FACTORS = np.frombuffer(os.urandom(MAX_SPAN), np.uint32).astype(np.uint64) << np.uint64(16) | np.uint64(1)
 
 
 @lru_cache(maxsize=8)
@@ -87,10 +87,12 @@ class Text:
         return matches
 
     def number(self, ends: Ints, lengths: Ints, long: bool = False) -> Ints:
-        """The value of the digits that stop at each end: at most 8, or 16 if `long`. No digits are 0."""
+        """The value of the digits that stop at each end: at most 8, or 16 if `long`. One length may do for all."""
         width = 16 if long else 8
         words = self.rows(ends - width, width).view(np.uint64)
-        words &= _DIGIT_MASKS[width].take(lengths, axis=0)
+        masks = _DIGIT_MASKS[width].take(lengths, axis=0)
+        for column in range(words.shape[1]):  # numpy is slow over short rows
+            words[:, column] &= masks[:, column]
         # Three multiplications sum eight digits in a word: into pairs, fours, then the whole.
         for factor, shift, mask in _DIGIT_SUMS:
             words *= factor
@@ -129,20 +131,13 @@ class Text:
         """Some spans that stand for all, and for each span which of those equals it. Few of them equal each other."""
         width = min(max(-(-int(lengths.max(initial=0)) // 32) * 32, 32), _MAX_COMPARED)
         chosen = np.arange(len(starts))
+        labels = np.where(lengths > width, ~chosen, lengths)  # a span too long to compare stands for itself
         for low in range(0, len(starts), step := 2 * _CACHED // width):
             some = slice(low, low + step)
             rows = self.rows(starts[some], width)
             rows &= _prefix_masks(width).take(lengths[some], axis=0, mode="clip")
-            alike = representatives(np.einsum("ij,j->i", rows.view(np.uint64), _HASH_FACTORS[: width // 8]))
-            trusted = lengths[some] <= width
-            trusted &= lengths[some] == lengths[some].take(alike)
-            if (differs := rows != rows.take(alike, axis=0)).any():
-                trusted[np.flatnonzero(differs) // width] = False
-            np.copyto(chosen[some], alike + low, where=trusted)
-        standing = np.flatnonzero(chosen == np.arange(len(starts)))
-        numbers = np.empty(len(starts), np.intp)
-        numbers[standing] = np.arange(len(standing))
-        return standing, numbers.take(chosen)
+            chosen[some] = equal_rows(rows, labels[some]) + low
+        return numbered(chosen)
 
     def fingerprints(self, starts: Ints, lengths: Ints) -> Words:
         """A 64-bit hash of each span's first MAX_SPAN bytes."""

@@ -46,7 +46,8 @@ class Splitter:
                 starts = np.concatenate(([start], ends[:-1] + 1))
                 start = int(ends[-1]) + 1
                 self.count += len(ends)
-                yield Lines(text, starts, ends - (text.data.take(ends - 1) == ord("\r")), self.count - len(ends))
+                ends = ends - (text.data.take(ends - 1) == ord("\r"))
+                yield Lines(text, starts, ends, self.count - len(ends))
         self.partial += data[whole:]
         if len(self.partial) > MAX_LINE + _KEPT_END:
             self.partial = self.partial[:MAX_LINE] + self.partial[-_KEPT_END:]

@@ -33,10 +33,13 @@ class Matches:
     # By group and shape. The last shape is that of a line that did not match.
     offsets: Ints
     lengths: Ints
+    present: Flags  # the shapes that some line has
     groups: dict[str, int]  # those that took part in some line
 
     def only(self, rows: Ints) -> "Matches":
-        return replace(self, starts=self.starts.take(rows), shape=self.shape.take(rows))
+        shape, present = self.shape.take(rows), np.zeros_like(self.present)
+        present[shape] = True
+        return replace(self, starts=self.starts.take(rows), shape=shape, present=present)
 
     def each(self, value: Callable[[Sample], int], unmatched: int = 0) -> Ints:
         """A value that depends on the shape alone, for each line."""
@@ -48,6 +51,8 @@ class Matches:
     def has(self, *groups: str) -> Flags:
         """The lines in which one of these groups took part."""
         found: Flags = self.lengths[[self.groups[group] for group in groups if group in self.groups]].sum(axis=0) > 0
+        if len(values := set(found[self.present].tolist())) == 1:
+            return np.full(len(self.shape), values.pop())
         return found.take(self.shape)
 
     def span(self, group: str) -> tuple[Ints, Ints]:
@@ -57,7 +62,7 @@ class Matches:
         return self.starts + self.offsets[index].take(self.shape), self.lengths[index].take(self.shape)
 
     def end(self) -> Ints:
-        ends: Ints = self.starts + self.lengths[0].take(self.shape)
+        ends: Ints = self.starts + self._by_line(self.lengths[0])
         return ends
 
     def number(self, group: str, digits: int = 16) -> Ints:
@@ -65,15 +70,20 @@ class Matches:
         if (index := self.groups.get(group)) is None:
             return np.zeros(len(self.starts), np.int64)
         lengths = np.minimum(self.lengths[index], digits)
-        ends = self.starts + (self.offsets[index] + lengths).take(self.shape)
-        return self.text.number(ends, lengths.take(self.shape), long=lengths.max() > 8)
+        ends = self.starts + self._by_line(self.offsets[index] + lengths)
+        return self.text.number(ends, self._by_line(lengths), long=lengths.max() > 8)
 
     def microseconds(self, group: str) -> Ints:
         """The value of a group that holds a second's decimals."""
         value = self.number(group, 6)
         if (index := self.groups.get(group)) is not None:
-            value *= (10 ** (6 - np.minimum(self.lengths[index], 6))).take(self.shape)
+            value *= self._by_line(10 ** (6 - np.minimum(self.lengths[index], 6)))
         return value
+
+    def _by_line(self, by_shape: Ints) -> Ints:
+        """One value, if it is that of every line."""
+        values = by_shape[self.present]
+        return values[:1] if len(set(values.tolist())) == 1 else by_shape.take(self.shape)
 
 
 class _Shapes:
@@ -169,7 +179,7 @@ class Grammar:
         offsets, lengths = spans * present
         took_part = lengths.max(axis=1).tolist()
         groups = {name: index for name, index in self.pattern.groupindex.items() if took_part[index]}
-        return Matches(text, starts, shape, samples, offsets, lengths, groups)
+        return Matches(text, starts, shape, samples, offsets, lengths, present, groups)
 
     def _learn(self, text: Text, starts: Ints, ends: Ints, rows: Ints) -> _Shapes | None:
         """Add the shapes of some of these lines, if there is room and any is new."""
