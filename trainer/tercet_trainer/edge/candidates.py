@@ -14,6 +14,7 @@ from tercet_trainer.settings import Count, Positive, Settings, Share
 
 Choices = Annotated[list[Positive], Field(min_length=1)]
 _JITTER = 0.01  # keeps near-identical centres from taking huge weights of opposite sign
+_LEAST_PROBABILITY = 1e-20
 _SHARPNESS = 8  # turns least-squares outputs, which are near 0 and 1, into logits
 
 
@@ -86,11 +87,15 @@ class Rbf(Settings):
 
 
 class Pair(Settings):
-    """One network with both as branches, whose probabilities are averaged."""
+    """One network with both as branches, whose log-probabilities are averaged.
+
+    The radial basis branch decides the close cases. It scores all clear ones alike, and there the MLP sets the order.
+    """
 
     kind: Literal["pair"]
     rbf: Rbf
     mlp: Mlp
+    mlp_share: Share
 
     def settings(self) -> list[dict[str, float]]:
         return self.rbf.settings()
@@ -101,7 +106,8 @@ class Pair(Settings):
         (mlp,) = self.mlp.fitted(x, y, classes, seed, self.mlp.settings())
         vectors = keras.Input(x.shape[1:])
         for rbf in self.rbf.fitted(x, y, classes, seed, settings):
-            yield keras.Model(vectors, layers.Average()([rbf(vectors), mlp(vectors)]))
+            near, far = (keras.ops.log(branch(vectors) + _LEAST_PROBABILITY) for branch in (rbf, mlp))
+            yield keras.Model(vectors, keras.ops.softmax((1 - self.mlp_share) * near + self.mlp_share * far))
 
 
 class Choice(Settings):

@@ -108,10 +108,11 @@ class Nested:
             return np.asarray((outputs / shares**balance).argmax(axis=1), np.int64)
 
         def merit(outputs: Floats, balance: float) -> float:
-            """The sum of the three figures that the evaluation reports."""
+            """Halving the shortfall of any of the three reported figures counts the same."""
             attack, scores = labels != 0, attack_score(outputs)
             macro_f1 = f1_score(labels, classes(outputs, balance), average="macro")
-            return float(roc_auc_score(attack, scores) + detected_at(attack, scores) + macro_f1)
+            figures = np.array([roc_auc_score(attack, scores), detected_at(attack, scores), macro_f1])
+            return float(1 - np.cbrt(np.prod(1 - figures)))
 
         best, number, balance = max(
             (merit(outputs, balance), number, balance)

@@ -39,11 +39,11 @@ models:
     dropout: 0.4
     batch_norm: true
     published: {accuracy: 0.83, precision: 0.95}
-  best: &best
+  best:
     kind: ensemble
     weights: [1, 1, 1]
     members:
-      trees:
+      trees: &trees
         kind: extra-trees
         trees: 300
         prepare: [{step: ngrams, sizes: [1, 2, 3], top: 2000, length: true}]
@@ -54,5 +54,9 @@ models:
         prepare: [{step: ngrams, sizes: [1, 2, 3], top: 2000, values: root-share, length: true}]
         balance: none
         with_validation: true
-      kernel: {<<: *by-distance, kind: kernel}
-  best-binary: {<<: *best, classes: binary}
+      kernel: &kernel {<<: *by-distance, kind: kernel}
+  best-binary:
+    kind: ensemble
+    classes: binary
+    weights: [1, 1]
+    members: {trees: *trees, kernel: *kernel}
