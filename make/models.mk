@@ -1,10 +1,20 @@
 LAB ?= build/lab
 ADFA_LD ?= $(SHARED)/data/adfa-ld/ADFA-LD.zip
 
-.PHONY: lab lab-distil demo-recordings models model-scores adfa-folds
+LAB_PACKAGES := strace python3 nodejs npm default-jdk-headless nginx mosquitto mosquitto-clients redis-server sqlite3 \
+	lighttpd memcached dnsmasq-base socat rsync gawk logrotate busybox curl wget openssl procps git build-essential clang \
+	cmake golang-go rustc php-cli ruby lua5.4 tcl expect zsh mksh apache2-bin haproxy beanstalkd postgresql rsyslog \
+	openssh-server dbus-daemon libglib2.0-bin xvfb x11-apps xterm vim nano less tmux screen htop sysstat lsof iproute2 \
+	inotify-tools netcat-openbsd gnupg jq bc cpio zip unzip zstd xz-utils bzip2 file man-db gdb systemd
 
-lab: $(AGENT_ENV) ## Record real programs under strace into build/lab (15 minutes, 2.5 GB; see docs/models.md)
+.PHONY: lab-packages lab lab-distil demo-recordings models model-scores adfa-folds
+
+lab-packages: ## Install the programs that the lab records (Debian, as root; some start a service, so use a container)
+	apt-get install --no-install-recommends $(LAB_PACKAGES)
+
+lab: $(AGENT_ENV) ## Record real programs under strace into build/lab (about 30 minutes, 2.5 GB; see docs/models.md)
 	$(BIN)/python -m lab.record $(LAB)
+	$(BIN)/python -m lab.survey $(LAB)
 
 lab-distil: $(AGENT_ENV) ## Refresh the trainer's sample of the lab's healthy tuning programs
 	$(BIN)/python -m lab.distil $(LAB) trainer/tercet_trainer/edge/healthy.tar.xz

@@ -9,7 +9,7 @@ import pytest
 
 from tercet.detectors.bundle import read_bundle
 from tercet.errors import TercetError
-from tercet_trainer.edge.training import choose_threshold
+from tercet_trainer.edge.training import thresholds
 from tests.support import shared, tercet
 from tests.trainer.support import predictions, run
 
@@ -78,6 +78,6 @@ def test_adfa_edge_reports_on_fold_4_alone(tmp_path):
 @pytest.mark.parametrize(("false_alarms", "floor", "alarms"), [(0, 0.1, 0), (0.25, 0.1, 1), (0.5, 0.75, 1)])
 def test_a_threshold_keeps_to_its_false_alarms_and_its_floor(false_alarms, floor, alarms):
     scores = np.array([0.1, 0.2, 0.3, 0.8, 0.82, 0.83, 0.99], np.float32)
-    threshold = choose_threshold(scores, np.arange(7) > 3, false_alarms, floor)
-    assert np.count_nonzero(scores[:4] >= threshold) <= alarms
-    assert floor < threshold < 0.99
+    candidates = thresholds(scores, np.arange(7) > 3, false_alarms, floor)
+    assert np.count_nonzero(scores[:4] >= min(candidates)) <= alarms
+    assert floor < min(candidates) < max(candidates) < 0.99

@@ -16,8 +16,9 @@ from tercet_trainer.edge import networks
 from tercet_trainer.edge.grams import choose_grams
 from tercet_trainer.edge.imitations import Imitator, padded
 from tercet_trainer.edge.samples import Sample, Windows, lab_samples, windows_of
+from tercet_trainer.errors import ExportRefused
 from tercet_trainer.evaluation import attack_score
-from tercet_trainer.export import export
+from tercet_trainer.export import Export, export
 from tercet_trainer.fitting import Training, fit, predict, seed_everything, trainable_parameters
 from tercet_trainer.progress import say
 from tercet_trainer.settings import Count, Name, Positive, Settings, Share
@@ -130,19 +131,7 @@ class Trainer:
         attack = validation.labels != 0
         scores = validation.worst(self._scores(model, validation.tokens))
         floor = max(self._recipe.lowest_threshold, self._scores(model, self._held_back.tokens).max(initial=0))
-        threshold = choose_threshold(scores, attack, self._recipe.false_alarms, floor)
-        counts = self._vectorizer.counts(validation.tokens).astype(np.float32)
-        # Full int8 crashes LiteRT's GPU accelerator in an LSTM, and leaves too few levels for the logarithm of a count.
-        exported = export(
-            model,
-            counts,
-            counts,
-            attack,
-            lambda outputs: validation.worst(attack_score(outputs)) >= threshold,
-            forms=("int8-weights",),
-            batch=BATCH,
-            name=name,
-        )
+        threshold, exported = self._export(model, thresholds(scores, attack, self._recipe.false_alarms, floor), name)
         detected, alarms = (float(np.mean(scores[part] >= threshold)) for part in (attack, ~attack))
         say(f"{name}: threshold {threshold:.3f}; on validation data {detected:.1%} detected, {alarms:.2%} false alarms")
         bundle = Bundle(
@@ -162,6 +151,25 @@ class Trainer:
             "microseconds": exported.microseconds,
         }
         return Trained(bundle, detected, {"cost": cost, "export": exported.summary(), "threshold": threshold})
+
+    def _export(self, model: keras.Model, candidates: list[float], name: str) -> tuple[float, Export]:
+        """At the first threshold that passes the check, which one borderline sample can fail."""
+        validation = self._validation
+        counts = self._vectorizer.counts(validation.tokens).astype(np.float32)
+        threshold, *others = candidates
+
+        def decide(outputs: Floats) -> Flags:
+            return validation.worst(attack_score(outputs)) >= threshold
+
+        try:
+            # Full int8 crashes LiteRT's GPU accelerator in an LSTM, and leaves too few levels for small counts.
+            return threshold, export(
+                model, counts, counts, validation.labels != 0, decide, forms=("int8-weights",), batch=BATCH, name=name
+            )
+        except ExportRefused:
+            if not others:
+                raise
+            return self._export(model, others, name)
 
     def _fit(self, name: str) -> tuple[keras.Model, float]:
         recipe, network = self._recipe, self._recipe.models[name]
@@ -195,18 +203,15 @@ class Trainer:
         return replace(windows, tokens=windows.tokens[worth], owners=windows.owners[worth])
 
 
-def choose_threshold(scores: Floats, attack: Flags, false_alarms: float, floor: float) -> float:
+def thresholds(scores: Floats, attack: Flags, false_alarms: float, floor: float) -> list[float]:
     """Above `floor`, and above all but a share `false_alarms` of the normal scores.
 
-    It lies amid the widest of the next few gaps between scores, where a small drift changes no verdict.
+    They lie amid the next few gaps between scores. The widest comes first: there a small drift changes no verdict.
     """
     normal = np.sort(scores[~attack])[::-1]
     lowest = max(floor, normal[int(false_alarms * len(normal))])
     edges = np.unique([lowest, *scores[scores > lowest], 1.0])[: _GAPS_CONSIDERED + 1]
-    if len(edges) == 1:
-        return 1.0
-    widest = int(np.diff(edges).argmax())
-    return float(edges[widest : widest + 2].mean())
+    return [float(edges[gap : gap + 2].mean()) for gap in np.argsort(-np.diff(edges), kind="stable")] or [1.0]
 
 
 def _crops(windows: Bytes, chance: np.random.Generator) -> Bytes:
