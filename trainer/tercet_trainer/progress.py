@@ -23,7 +23,7 @@ def bar(title: str, total: int | None, unit: str) -> "tqdm[Any]":
     if sys.stderr.isatty():
         return tqdm(desc=title, total=total, unit=unit, leave=False)
     pace: dict[str, Any] = {"delay": _SECONDS_A_LINE, "mininterval": _SECONDS_A_LINE, "miniters": 1}
-    return tqdm(desc=title, total=total, unit=unit, leave=False, file=_Lines(), ncols=0, **pace)
+    return tqdm(desc=title, total=total, unit=unit, leave=False, file=_Lines(), ncols=0, position=0, **pace)
 
 
 def say(text: str) -> None:
