@@ -89,7 +89,7 @@ class Slider:
         if slots > len(self.seen):
             more = slots - len(self.seen) + 256
             self.seen = np.pad(self.seen, (0, more))
-            self.tails = np.pad(self.tails, (0, more * self.size))
+            self.tails.resize(len(self.seen) * self.size, refcheck=False)  # in place, as it can take megabytes
 
     def _line_up(self, tails: Bytes, tokens: Bytes, lengths: Ints) -> tuple[Bytes, Ints]:
         """One array with each piece straight after its tail, and where each tail starts in it."""

@@ -49,6 +49,7 @@ from tercet.windows.tasks import (
 
 EVICTED = "too many live tasks"
 _MAX_COVERAGES = 4096
+_ROW, _CLOSES = 9, 7
 # Nobody audits these for their own sake, so a log that has one of them has every call of that program.
 _IS_ROUTINE = token_flags(
     "brk munmap madvise futex poll select epoll_wait nanosleep sched_yield sigaction sigprocmask getpid gettid getuid"
@@ -75,9 +76,9 @@ class Tracker:
         self._tokens = TOKEN_OF.take(calls)
         self._order = order
         self._starts: list[Start] = []
-        # A row for each run: task, process, key, id, slot, phase, opens, closes, closed at. Empty runs are kept apart.
-        self._rows: list[list[Any]] = [[]] * (len(bounds) - 1)
-        self._empty_rows: list[list[Any]] = []
+        # End to end, a row for each run: task, process, key, id, slot, phase, opens, closes, closed at.
+        self._rows: list[Any] = [GOES_ON] * (_ROW * (len(bounds) - 1))
+        self._empty_rows: list[Any] = []
 
         firsts = order[bounds[:-1]]
         by_time = np.argsort(firsts, kind="stable")
@@ -101,7 +102,7 @@ class Tracker:
                 process.origin.unbroken[key] = None
                 if process.born == NO_TIME:
                     process.born = time
-            rows[run] = [task, process, key, task.id, task.slot, task.phase, task.opens, GOES_ON, 0]
+            rows[_ROW * run : _ROW * run + _CLOSES] = task, process, key, task.id, task.slot, task.phase, task.opens
             task.phase, task.opens, task.run = SAME_PHASE, GOES_ON, first_run + run
             if (coverage := process.image.coverage) and coverage.since > self.position:
                 self._judge_coverage(coverage, low, high)
@@ -117,8 +118,8 @@ class Tracker:
         return sampled
 
     def _runs(self, batch: Batch, calls: Calls, bounds: Ints) -> Runs:
-        rows, empty = self._empty_rows + self._rows, len(self._empty_rows)
-        tasks, processes, *numbers = zip(*rows, strict=True) if rows else [()] * 9
+        rows, empty = self._empty_rows + self._rows, len(self._empty_rows) // _ROW
+        tasks, processes, *numbers = (rows[column::_ROW] for column in range(_ROW))
         keys, ids, slots, phases, opens, closes, closed_at = np.array(numbers, np.int64)
         ends = NO_TIME if batch.time is None else batch.time[self._order[bounds[1:] - 1]]
         last_time = self.last_time[slots]
@@ -131,7 +132,7 @@ class Tracker:
             tasks, processes, keys, ids, lengths, slots, phases, opens, closes, closed_at, last_time,
         )  # fmt: skip
         self.position += len(batch)
-        self.runs += len(rows)
+        self.runs += len(tasks)
         self.starts += len(self._starts)
         del self._rows, self._empty_rows, self._order, self._tokens, self._starts
         return runs
@@ -212,12 +213,13 @@ class Tracker:
     def _close(self, key: int, task: Task, level: int, at: int) -> None:
         if task.opens < level:
             if task.run >= self.runs:
-                self._rows[task.run - self.runs][-2:] = level, self.position + at
-            elif task.opens == PROGRAM and self._empty_rows and self._empty_rows[-1][0] is task:
-                self._empty_rows[-1][-2] = level
+                closes = _ROW * (task.run - self.runs) + _CLOSES
+                self._rows[closes : closes + 2] = level, self.position + at
+            elif task.opens == PROGRAM and self._empty_rows and self._empty_rows[-_ROW] is task:
+                self._empty_rows[-2] = level
             else:
                 row = [task, task.process, key, task.id, task.slot, SAME_PHASE, task.opens, level, self.position + at]
-                self._empty_rows.append(row)
+                self._empty_rows += row
             task.opens = level
         if level == SEQUENCE:
             task.process.origin.unbroken.pop(key, None)

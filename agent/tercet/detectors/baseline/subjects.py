@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 
 import numpy as np
 
@@ -12,9 +13,10 @@ from tercet.detectors.baseline.profiles import Baseline
 from tercet.detectors.baseline.starts import HELD
 from tercet.detectors.findings import Finding, Rule
 from tercet.windows.runs import Places
-from tercet.windows.tasks import STARTUP, Process, covered_since
+from tercet.windows.tasks import STARTUP, Coverage, Process
 
 WARM_UP = 60 * SECOND
+_FACTS_OF_IMAGE = attrgetter("image.profile", "image.standing", "image.started", "image.coverage")
 
 
 @dataclass(slots=True)
@@ -31,18 +33,17 @@ class Subjects:
 
     @classmethod
     def of(cls, processes: Sequence[Process], ids: Ints, phases: Ints, baseline: Baseline) -> "Subjects":
-        images = [process.image for process in processes]
-        rows = {image: row for row, image in enumerate(dict.fromkeys(images))}
+        rows: dict[tuple[int, int, int, Coverage | None], int] = {}
+        which = [rows.setdefault(facts, len(rows)) for facts in map(_FACTS_OF_IMAGE, processes)]
         facts = []
-        for image in rows:
-            profile = baseline.profiles[image.profile] if image.profile >= 0 else None
+        for number, standing, started, coverage in rows:
+            profile = baseline.profiles[number] if number >= 0 else None
             # A program that was running already when it was learned also starts its threads in ways that are new.
-            is_cold = profile and not profile.startup_seen and image.started != NO_TIME
-            number = image.profile if image.standing == HELD else -1
-            warm_until = image.started + WARM_UP if is_cold else NO_TIME
+            is_cold = profile and not profile.startup_seen and started != NO_TIME
+            warm_until = started + WARM_UP if is_cold else NO_TIME
             kind = (profile.traces, profile.enforced and profile.serves) if profile else (False, False)
-            facts.append((number, covered_since(image), warm_until, *kind))
-        columns = np.array(facts, np.int64).reshape(-1, 5)[[rows[image] for image in images]]
+            facts.append((number if standing == HELD else -1, coverage.since if coverage else -1, warm_until, *kind))
+        columns = np.array(facts, np.int64).reshape(-1, 5).take(np.array(which, np.intp), axis=0)
         return cls(processes, ids, phases, *columns.T)
 
     def habits(self, places: Places) -> Ints:
