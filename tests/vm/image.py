@@ -9,6 +9,7 @@ from tests.vm import debian
 PACKAGES = (
     *("linux-image-cloud-amd64", "tiny-initramfs", "systemd-sysv", "udev", "dbus", "libpam-systemd"),
     *("auditd", "rsyslog", "cron", "logrotate", "openssh-server", "strace", "python3", "libbpf1", "libatomic1"),
+    "bpftool",
 )
 HERE = Path(__file__).parent
 # Its own slice keeps the test's commands out of what the default config watches.
@@ -30,6 +31,8 @@ def build(disk):
     _write(root / "opt/tercet/bin/tercet", f"#!/opt/tercet/bin/python3\n{launcher}", 0o755)
     for name in "control.py", "gateway.py":
         _write(root / "opt/test" / name, (HERE / name).read_text(), 0o755)
+    for timer in root.glob("etc/systemd/system/timers.target.wants/*"):
+        timer.unlink()  # the tests start these jobs when they want them
     _write(root / "etc/hostname", "guest\n")
     _write(root / "etc/hosts", "127.0.0.1 localhost guest\n")
     _write(root / "etc/systemd/system/control.service", CONTROL_UNIT)

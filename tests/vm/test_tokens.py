@@ -20,7 +20,7 @@ time.sleep(0.01)
 def test_every_source_gives_the_same_tokens(guest):
     guest.write("/root/subject.py", SCRIPT)
     guest.run("""
-        cd /root && cp /usr/bin/python3 /usr/local/bin/python3.0 && PATH=$PATH:/opt/tercet/bin
+        auditctl -D && cd /root && cp /usr/bin/python3 /usr/local/bin/python3.0 && PATH=$PATH:/opt/tercet/bin
         subject="/usr/local/bin/python3.0 -S subject.py"
         strace -f -o by-strace $subject
         tercet record -o by-kernel -- $subject
@@ -33,7 +33,7 @@ def test_every_source_gives_the_same_tokens(guest):
         for path, keep in (
             ("/root/by-strace", ""),
             ("/root/by-kernel", ""),
-            ("/var/log/audit/audit.log", " | grep python3.0"),
+            ("/var/log/audit/audit.log", " | grep -F /python3.0"),
         )
     )
     assert traced == captured == audited
