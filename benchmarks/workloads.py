@@ -120,6 +120,19 @@ class Maker:
     def packed(self, compress: Callable[[bytes], bytes]) -> None:
         self.write([self.service], [compress(self.service)] * int(1 + 56 * self.scale))
 
+    def task_files(self, log: bytes, copies: float) -> None:
+        """As -ff writes them."""
+        self.write(repeated(log, EPOCH, LEARNED), [])
+        self.input.unlink()
+        self.input.mkdir()
+        for copy, part in enumerate(repeated(log, EPOCH, int(copies * self.scale))):
+            tasks: dict[bytes, list[bytes]] = {}
+            renamed = re.sub(rb"(?m)^(?=\d{3} )|(?<== )(?=6\d\d$)", b"%d" % (copy + 1), part)
+            for pid, stamp, body in LINE.findall(renamed):
+                tasks.setdefault(pid, []).append(b"%b %b\n" % (stamp, body))
+            for pid, lines in tasks.items():
+                (self.input / f"trace.{int(pid)}").write_bytes(b"".join(lines))
+
     def traces(self) -> list[bytes]:
         with zipfile.ZipFile(self.shared / "data" / "adfa-ld" / "ADFA-LD.zip") as archive:
             self.sample.write_bytes(b" ".join(archive.read(n) for n in archive.namelist() if "/UTD-" in n))
@@ -149,6 +162,7 @@ CASES: dict[str, Callable[[Maker], None]] = {
     "strace-split-calls": lambda make: make.strace(interleaved(make.service, 16, split=True)),
     "strace-10000-tasks": lambda make: make.strace(interleaved(make.service, 10000, split=False)),
     "strace-million-pids": lambda make: make.write(short_lives(1000), short_lives(int(1e6 * make.scale))),
+    "strace-ff": lambda make: make.task_files(make.dense("strace-f-ttt"), 700),
     "strace-gz": lambda make: make.packed(gzip.compress),
     "strace-xz": lambda make: make.packed(partial(lzma.compress, preset=6)),
     "audit": lambda make: make.audit(as_audit(make.service), 2e6),

@@ -12,7 +12,7 @@ from tercet.sources.audit import grammar as audit_grammar
 from tercet.sources.audit.reader import AuditReader
 from tercet.sources.inputs import CHUNK, READ_ERRORS, Input, describe, open_inputs, split_number
 from tercet.sources.strace import grammar as strace_grammar
-from tercet.sources.strace.reader import StraceReader
+from tercet.sources.strace.reader import StraceReader, is_task_file
 from tercet.sources.text.lines import BYTE_ORDER_MARK, Unread
 from tercet.syscalls.calls import architecture
 
@@ -61,6 +61,8 @@ class Reading:
         self._arch = architecture(self.arch or "i386")
         self._reader: adfa.TraceReader | AuditReader | StraceReader | None = None
         self._set = ("", "")
+        self._task_files: list[tuple[str, bytes]] = []  # small files of strace -ff, which are read many at a time
+        self._task_bytes = 0
 
     def batches(self, paths: Iterable[str]) -> Iterator[Batch]:
         errors: list[str] = []
@@ -111,6 +113,14 @@ class Reading:
             else:
                 self._reader = LOG_READERS[format](self.origins, unread=self.unread)
         self.files += 1
+        if format == "strace":
+            if is_joined := source.is_small and is_task_file(source.path, source.head):
+                self._task_files.append((source.path, source.head))
+                self._task_bytes += len(source.head)
+            if not is_joined or self._task_bytes >= CHUNK:
+                yield from self._read_task_files()
+            if is_joined:
+                return
         self._reader.begin(source.path)
         for chunk in source.chunks(2 * CHUNK if format == "audit" else CHUNK):  # its lines are long
             self.bytes_read += len(chunk)
@@ -139,7 +149,14 @@ class Reading:
         wanted = f"no line is in the format {self.format}" if self.format else "unknown format"
         raise TercetError(f"{wanted}: expected an ADFA-LD trace, a strace or audit log, or a capture")
 
+    def _read_task_files(self) -> Iterator[Batch]:
+        files, self._task_files = self._task_files, []
+        self.bytes_read, self._task_bytes = self.bytes_read + self._task_bytes, 0
+        if files and isinstance(self._reader, StraceReader):
+            yield from self._reader.feed_task_files(files)
+
     def _close(self) -> Iterator[Batch]:
+        yield from self._read_task_files()
         if self._reader:
             reader, self._reader = self._reader, None
             yield reader.close()

@@ -16,6 +16,7 @@ from tercet.errors import TercetError
 
 CHUNK = 1 << 20
 _HEAD = 64 << 10
+_FIRST_READ = 8 << 10  # large buffers that shrink to fit small files leave the heap in pieces
 MAX_NESTING = 3
 MAX_EXPANSION = 1000  # times the packed size, once past FREE_EXPANSION
 FREE_EXPANSION = 512 << 20
@@ -36,6 +37,11 @@ class Input:
     head: bytes
     read: Read  # what follows the head
     named: bool  # by the user, rather than found in a folder or an archive
+
+    @property
+    def is_small(self) -> bool:
+        """The head is all of it."""
+        return self.read is _nothing_more
 
     def chunks(self, size: int = CHUNK) -> Iterator[bytes]:
         yield self.head
@@ -129,10 +135,11 @@ def open_inputs(paths: Iterable[str], on_error: OnError, named: bool = True) -> 
             on_error(describe(path, error))
 
 
-def _listing(folder: str) -> list[str]:
+def _listing(folder: str) -> Iterator[str]:
     """Files and real subfolders. Links to folders could loop, and a FIFO or a device could block for ever."""
     with os.scandir(folder) as entries:
-        return sorted(e.path for e in entries if e.name[0] != "." and (e.is_file() or e.is_dir(follow_symlinks=False)))
+        names = sorted(e.name for e in entries if e.name[0] != "." and (e.is_file() or e.is_dir(follow_symlinks=False)))
+    return map(os.path.join(folder, "").__add__, names)
 
 
 def _nothing_more(size: int) -> bytes:
@@ -142,7 +149,7 @@ def _nothing_more(size: int) -> bytes:
 def _unpack(
     path: str, read: Read, named: bool, descriptor: int | None = None, budget: _Budget | None = None, depth: int = 0
 ) -> Iterator[Input]:
-    head = read(_HEAD)
+    head = read(_FIRST_READ)
     while len(head) < _HEAD:
         if not (more := read(_HEAD - len(head))):
             read = _nothing_more

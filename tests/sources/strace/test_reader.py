@@ -164,3 +164,20 @@ def test_real_strace_agrees_with_its_own_count(tmp_path, options, to_stderr):
 def test_a_real_set_of_files_for_each_task(tmp_path):
     traced(tmp_path, "-ff -tt -o log")
     check_family(events(tmp_path))
+
+
+@pytest.mark.parametrize("ending", ["\n", ""], ids=["read together", "read apart"])
+def test_files_for_each_task_keep_their_pid_program_and_place(tmp_path, ending):
+    files = {
+        9: 'execve("/bin/a", ["a"], 0) = 0\nfork() = 10\nclone(flags=CLONE_THREAD) = 11\npause() = ?\n'
+        "+++ superseded by execve in pid 11 +++\n<... execve resumed>) = 0\nexit_group(0) = ?",
+        10: "close(3) = 0\nno call\n > /lib/libc.so.6(close+0x10) [0x1]\nexit_group(0) = ?",
+        11: 'execve("/bin/b", ["b"], 0 <pid changed to 9 ...>',
+    }
+    for pid, lines in files.items():
+        (tmp_path / f"log.{pid}").write_text(lines + ending)
+    assert brief(events(tmp_path), "task", "syscall", "program").split() == [
+        *(f"9:{call}:/bin/a" for call in ("execve", "fork", "clone", "pause")),
+        *("9:exit_group:(unknown)", "10:close:/bin/a", "10:exit_group:/bin/a", "11:execve:/bin/a"),
+    ]
+    assert run_events(tmp_path).stderr == f"tercet: 1 line(s) could not be read; the first is {tmp_path}/log.10:2\n"

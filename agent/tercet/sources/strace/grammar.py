@@ -49,6 +49,7 @@ _LABEL = re.compile(rb"\[pid +\d+[\]<]")
 _STRING = rb'"([^"\\]*(?:\\.[^"\\]*)*)"'
 _EXECVE = re.compile(rb'execve(?:at\([^"]*|\((?:\w+=)?)' + _STRING + rb"(?:\.\.\.)?, (?:\w+=)?")
 _ARGUMENT = re.compile(rb"(?:\[|, )" + _STRING + rb"(\.\.\.)?")
+UNKNOWN_PROGRAM = Program("(unknown)")
 _LONGEST_PATH = 4 * 4096  # with every byte escaped
 _TAIL = 256  # bytes at a line's end in which its result is looked for
 # The last place that fits to the very end, as a string or a -Y name before it may hold the likes of `) = 0`.
@@ -182,7 +183,7 @@ def program(body: bytes) -> Program:
     """The program that an execve line asks for."""
     found = _EXECVE.match(body)
     if found is None:
-        return Program("(unknown)")
+        return UNKNOWN_PROGRAM
     started, count = _executable(found[1][:_LONGEST_PATH])
     if not count:
         return started

@@ -58,8 +58,9 @@ class Lifecycle:
                     del pending[next(iter(pending))]
                 pending[task] = Pending(line, now, grammar.program(text) if kind == EXEC else None)
             elif kind == SUPERSEDED:
-                if named := grammar.SUPERSEDER.search(text):
-                    self._adopt(task, task & ~PID_MASK | int(named[1]))
+                named = grammar.SUPERSEDER.search(text)
+                if not (named and self._adopt(task, task & ~PID_MASK | int(named[1]))) and len(pending) < MAX_TASKS:
+                    pending[task] = Pending(line, now, grammar.UNKNOWN_PROGRAM)  # with -ff, the call is in another file
                 continue
             elif kind == RESULT and task not in pending and not self._adopt_unannounced(task, text):
                 columns.kind[line - lines.first] = RESUME  # of a call from before the log began

@@ -1,12 +1,15 @@
 """One call for each line that starts one. Calls come from columns; Python reads only the lines that tell more."""
 
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import compress
+from operator import itemgetter
 
 import numpy as np
 
 from tercet.arrays import changes
-from tercet.batch import MAX_TASKS, PID_BITS, PID_MASK, Close, Open, Seen
+from tercet.batch import MAX_TASKS, PID_BITS, PID_MASK, Batch, Close, Open, Seen
 from tercet.sources.inputs import split_number
 from tercet.sources.strace import grammar
 from tercet.sources.strace.clock import Clock
@@ -21,6 +24,13 @@ _PID_WAIT = 32768  # lines for which calls are held back until the first task on
 _IS_SEQUEL = np.isin(np.arange(JUNK + 1), (RESUME, RESULT, ENDED))
 
 
+def is_task_file(path: str, data: bytes) -> bool:
+    """Whether this is plainly what -ff writes for one task: lines with no pid, and no output among them."""
+    first = grammar.PREFIX.pattern.match(data)
+    plain = data.endswith(b"\n") and not any(sign in data for sign in (b"[pid ", b"strace: ", b"\n)", b"\n\n", b"\r"))
+    return plain and first is not None and not first["pid"] and (split_number(path)[1] or 0) > 1
+
+
 @dataclass
 class StraceReader(LogReader):
     origin: int = 0
@@ -29,13 +39,35 @@ class StraceReader(LogReader):
     clock: Clock = field(default_factory=Clock)
     unfinished: set[int] = field(default_factory=set)  # tasks whose last call is yet to be resumed
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._joined: list[tuple[int, str]] = []  # the first line of each file that is being read
+
     def begin(self, path: str) -> None:
         super().begin(path)
         self.origin = self.origin or self.origins.new()
         self._marks.append(Open(before(self.splitter.count), self.origin, "thread", path))
         pid = split_number(path)[1]
         if pid and pid > 1:
-            self.attribution, self.clock = Attribution({pid: pid}, self.attribution.stand_ins), Clock()
+            self.attribution = Attribution({pid: pid}, self.attribution.stand_ins)
+
+    def feed_task_files(self, files: Sequence[tuple[str, bytes]]) -> Iterator[Batch]:
+        """Many whole files for which `is_task_file` holds, read as the one log that -f would have written."""
+        self.begin(files[0][0])
+        line = self.splitter.count
+        parts: list[bytes] = []
+        for path, data in files:
+            self._marks.append(Open(before(line), self.origin, "thread", path))
+            self._joined.append((line, path))
+            parts += (pid := b"%d " % (split_number(path)[1] or 0)), data[:-1].replace(b"\n", b"\n" + pid), b"\n"
+            line += data.count(b"\n")
+        yield from self.feed(b"".join(parts))
+        self._joined.clear()
+
+    def _cannot_read(self, line: int, count: int = 1) -> None:
+        if self._joined:
+            self.file_start, self.path = self._joined[bisect_right(self._joined, line, key=itemgetter(0)) - 1]
+        super()._cannot_read(line, count)
 
     def _waiting_since(self) -> int | None:
         lifecycle, first_line, now = self.lifecycle, self.attribution.first_line, self.splitter.count
