@@ -89,7 +89,7 @@ def paced(folder: Path, seconds: float) -> None:
         while '"kind":"alert"' not in (folder / "alerts.jsonl").read_text():
             time.sleep(0.01)
         click.echo(f"from a call to its alert: {time.monotonic() - began:.2f} s")
-        write(100, 10 * seconds)
+        write(100, 10)
         before = process.io_counters().write_bytes
         cpu = write(100, 20 * seconds)
         daily = (process.io_counters().write_bytes - before) / (20 * seconds) * 86400 / 1e6
@@ -117,7 +117,7 @@ def _megabytes(process: psutil.Process) -> float:
 
 @click.command()
 @click.option("--calls", default=100_000_000, help="Of the long run.")
-@click.option("--seconds", default=30.0, help="Of each timed part; the trickle takes thirty times as long.")
+@click.option("--seconds", default=30.0, help="Of each timed part; the trickle takes twenty times as long.")
 def main(calls: int, seconds: float) -> None:
     os.makedirs("build", exist_ok=True)  # /tmp may be in memory, where writes are not counted
     with tempfile.TemporaryDirectory(dir="build") as first, tempfile.TemporaryDirectory(dir="build") as second:

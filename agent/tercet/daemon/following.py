@@ -20,7 +20,7 @@ from tercet.sources.text.reader import LogReader
 
 MAX_FILES = 256
 ROTATED_AWAY = "log rotated away"
-_HOLD = 0.5  # seconds for which a reader may keep calls back, waiting for lines that explain them
+_HOLD = 0.4  # seconds for which a reader may keep calls back, waiting for lines that explain them
 _MISSING_GRACE = 2.0  # a rotation leaves no file for a moment
 _FORGET_AFTER = 60.0
 _SILENT_AFTER = 3600.0
@@ -57,8 +57,10 @@ class _Pipe:
         self._is_input = path == STANDARD_INPUT
         self._descriptor = os.dup(sys.stdin.fileno()) if self._is_input else os.open(path, os.O_RDONLY | os.O_NONBLOCK)
         self.ended = False
-        with suppress(OSError):  # the writer waits whenever the pipe is full
-            fcntl.fcntl(self._descriptor, fcntl.F_SETPIPE_SZ, CHUNK)
+        self.capacity = CHUNK
+        with suppress(OSError):  # it may be no pipe, or the system may allow no more
+            self.capacity = fcntl.fcntl(self._descriptor, fcntl.F_GETPIPE_SZ)
+            self.capacity = fcntl.fcntl(self._descriptor, fcntl.F_SETPIPE_SZ, CHUNK)
 
     def read(self) -> bytes:
         if not select.select([self._descriptor], [], [], 0)[0]:
@@ -89,7 +91,7 @@ class LogSource(Source):
         self._opened: dict[str, _Opened] = {}
         self._gaps: list[Batch] = []
         self._listed = -1.0
-        self._heard = time.monotonic()
+        self._heard = self._polled = time.monotonic()
         self._crowded = False
         self._error = ""
         self._turn = 0
@@ -113,7 +115,7 @@ class LogSource(Source):
 
     def poll(self) -> list[Batch]:
         now = time.monotonic()
-        if now - self._listed >= 1 or not self.log.files:
+        if not self.log.files or (self._is_pattern and now - self._listed >= INTERVAL):
             self._list()
             self._listed = now
         batches: list[Batch] = []
@@ -124,7 +126,8 @@ class LogSource(Source):
                 batches += self._read(file, now)
         fresh = self.bytes_read - before
         self._heard = now if fresh else self._heard
-        self.interval = 0 if fresh and (self.behind >= CHUNK // 16 or fresh >= CHUNK // 4) else INTERVAL
+        self.interval = self._pace(fresh, now - self._polled) if fresh else min(2 * self.interval + 0.01, INTERVAL)
+        self._polled = now
         self.log.calls += sum(map(len, batches))
         self.problem = self._problem(now)
         return batches
@@ -136,6 +139,13 @@ class LogSource(Source):
         for opened in self._opened.values():
             opened.stream.close()
         self._opened.clear()
+
+    def _pace(self, fresh: int, elapsed: float) -> float:
+        """A file can wait, but a full pipe stops its writer, so that is read when it is about a quarter full."""
+        rooms = [opened.stream.capacity for opened in self._opened.values() if isinstance(opened.stream, _Pipe)]
+        if fresh >= min(rooms, default=CHUNK) * 0.9 or self.behind >= CHUNK:
+            return 0
+        return min(elapsed * min(rooms) / 4 / fresh, 2 * self.interval + 0.01, INTERVAL) if rooms else INTERVAL
 
     def _list(self) -> None:
         files = self.log.files
@@ -167,12 +177,12 @@ class LogSource(Source):
                 return []
             opened.failing_since = opened.failing_since or now
         self.bytes_read += len(data)
-        batches, self._gaps = self._gaps, []
+        batches, self._gaps, was_holding = self._gaps, [], file.reader.holding
         # A writer that does not append leaves a hole of zeros when its file is truncated.
-        batches += file.reader.feed(data.lstrip(b"\0"))
-        if any(map(len, batches)) or not file.reader.holding:
+        batches += file.reader.feed(data.lstrip(b"\0")) if data else ()
+        if any(map(len, batches)) or not was_holding:
             opened.released = now
-        elif now - opened.released >= _HOLD and len(data) < CHUNK:
+        elif file.reader.holding and now - opened.released >= _HOLD and len(data) < CHUNK:
             batches.append(file.reader.flush())
         self.ended = isinstance(opened.stream, _Pipe) and opened.stream.ended
         if self.ended or (self._is_pattern and opened.failing_since and now - opened.failing_since > _FORGET_AFTER):

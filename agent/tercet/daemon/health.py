@@ -26,7 +26,7 @@ BLIND = 60  # severity
 _LOSS_PERIOD = 600.0  # at most one notice of loss in this time; and for so long a loss degrades the status
 _LAGGING = 60.0
 _RATE_SPAN = 60.0
-_PUBLISH_IN_MEMORY, _PUBLISH_ON_DISK = 15.0, 300.0
+_PUBLISH_NEWS, _PUBLISH_IN_MEMORY, _PUBLISH_ON_DISK = 2.0, 15.0, 300.0
 
 
 class Health:
@@ -44,7 +44,7 @@ class Health:
 
     def attach(self, config: Config, pipeline: Pipeline, sources: Sequence[Source], delivery: Delivery) -> None:
         self._config, self._pipeline, self._sources, self._delivery = config, pipeline, sources, delivery
-        self._metrics_file = config.metrics_file or config.runtime_dir / METRICS
+        self._metrics_file = metrics_file(config)
         self._publish_every = _PUBLISH_IN_MEMORY if _is_in_memory(self._metrics_file) else _PUBLISH_ON_DISK
 
     @property
@@ -126,11 +126,12 @@ class Health:
         }
 
     def publish(self, stopped: bool = False) -> None:
-        """Write the metrics when due: often at first and in memory, seldom on flash."""
+        """Write the metrics when due: often in memory, seldom on flash, and soon after any news."""
         now, pipeline = time.monotonic(), self._pipeline
         facts = self.mode, len(self._told), pipeline.progress.alerts
-        wait = min(max(self._published - self._began, 1), self._publish_every)
-        if not stopped and now - self._published < (min(wait, 10) if facts != self._published_facts else wait):
+        is_news = facts != self._published_facts
+        wait = _PUBLISH_NEWS if is_news else self._publish_every
+        if not stopped and now - self._published < wait:
             return
         self._published, self._published_facts = now, facts
         status = self.status() | ({"mode": "stopped"} if stopped else {})
@@ -139,8 +140,10 @@ class Health:
             self.faults.pop("metrics", None)
         except OSError as error:
             self.faults["metrics"] = f"cannot write {self._metrics_file}: {error.strerror}"
-        with suppress(OSError):
-            write_atomically(self._config.runtime_dir / LAST_STATUS, json.dumps(status).encode(), 0o644, durable=False)
+        if stopped or is_news:
+            with suppress(OSError):
+                last = self._config.runtime_dir / LAST_STATUS
+                write_atomically(last, json.dumps(status).encode(), 0o644, durable=False)
 
     def _measure(self, now: float) -> None:
         events, cpu, elapsed = self._pipeline.progress.tracker.position, time.process_time(), now - self._checked
@@ -169,6 +172,10 @@ class Health:
         if not self._pipeline.has_something_to_judge():
             problems.append("the log holds only selected calls, which is no sequence; see `tercet audit-rules`")
         return problems
+
+
+def metrics_file(config: Config) -> Path:
+    return config.metrics_file or config.runtime_dir / METRICS
 
 
 def _is_in_memory(path: Path) -> bool:

@@ -15,7 +15,7 @@ from tercet.daemon.accepting import Acceptance
 from tercet.daemon.config import Config, KernelConfig, LogConfig, load_config
 from tercet.daemon.detection import load_detectors, make_pipeline
 from tercet.daemon.following import Log, LogSource
-from tercet.daemon.health import BLIND, Health
+from tercet.daemon.health import BLIND, Health, metrics_file
 from tercet.daemon.sources import Kernel, Replay, Source
 from tercet.daemon.state import Reading, Store
 from tercet.daemon.systemd import Notifier
@@ -23,7 +23,7 @@ from tercet.detectors.findings import ATTENTION
 from tercet.errors import TercetError
 from tercet.outputs.delivery import Delivery
 
-TICK = 0.5  # seconds between looks at windows that are not full
+TICK = 0.45  # seconds between looks at windows that are not full
 DAILY_WRITES = 5_000_000  # bytes of checkpoints on a quiet device
 _BLOCK = 4096
 SHORTEST_CHECKPOINT_WAIT = 5.0
@@ -211,7 +211,7 @@ class Daemon:
     def _report_downtime(self) -> None:
         until = self._reading.until
         with suppress(OSError):
-            until = until and max(until, (self._config.runtime_dir / status.LAST_STATUS).stat().st_mtime)
+            until = until and max(until, metrics_file(self._config).stat().st_mtime)
         seconds = max(round(time.time() - until), 0)
         for source in self._sources.values():
             if until and not source.rereadable:

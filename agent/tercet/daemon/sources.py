@@ -13,7 +13,7 @@ from tercet.sources.formats import Reading
 if TYPE_CHECKING:
     from tercet.sources.kernel import KernelSource
 
-INTERVAL = 0.25
+INTERVAL = 0.5  # seconds; waking up costs more than judging a few thousand calls
 _RETRY = 30.0
 
 
