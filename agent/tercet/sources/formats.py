@@ -31,8 +31,10 @@ def recognise(head: bytes) -> str | None:
     while start < len(head) and max(votes.values()) < _VOTES:
         end = head.find(b"\n", start) % (len(head) + 1)
         line = head[start : min(end, start + 4096)].rstrip()
-        votes["audit"] += audit_grammar.recognises(line)
-        votes["strace"] += strace_grammar.recognises(line)
+        if strace_grammar.recognises(line):
+            votes["strace"] += 1
+        elif audit_grammar.recognises(line):
+            votes["audit"] += 1
         start = end + 1
     if any(votes.values()):
         return max(votes, key=votes.__getitem__)
@@ -114,7 +116,7 @@ class Reading:
                 self._reader = LOG_READERS[format](self.origins, unread=self.unread)
         self.files += 1
         if format == "strace":
-            if is_joined := source.is_small and is_task_file(source.path, source.head):
+            if is_joined := source.is_small and is_task_file(source.path, source.head, len(self._task_files) > 3):
                 self._task_files.append((source.path, source.head))
                 self._task_bytes += len(source.head)
             if not is_joined or self._task_bytes >= CHUNK:

@@ -4,7 +4,6 @@ import gzip
 import io
 import lzma
 import os
-import re
 import sys
 import zlib
 from collections.abc import Callable, Iterable, Iterator
@@ -22,7 +21,6 @@ MAX_EXPANSION = 1000  # times the packed size, once past FREE_EXPANSION
 FREE_EXPANSION = 512 << 20
 _XZ_MAGIC, _GZIP_MAGIC, _ZIP_MAGICS = b"\xfd7zXZ\0", b"\x1f\x8b", (b"PK\3\4", b"PK\5\6")
 _PACKED = (_XZ_MAGIC, _GZIP_MAGIC, *_ZIP_MAGICS)
-_NUMBERED = re.compile(r"(.*?)(?:\.(\d{1,8}))?(?:\.gz|\.xz)?", re.DOTALL)
 READ_ERRORS = (OSError, EOFError, lzma.LZMAError, zlib.error, TercetError)
 
 Read = Callable[[int], bytes]
@@ -97,10 +95,9 @@ def describe(path: str, error: Exception) -> str:
 
 def split_number(path: str) -> tuple[str, int | None]:
     """`audit.log.2.gz` is number 2 of the set `audit.log`; so is the file that `strace -ff` writes for a pid."""
-    if not path[-1:].isdigit() and not path.endswith((".gz", ".xz")):
-        return path, None
-    stem, number = _NUMBERED.fullmatch(path).groups()  # type: ignore[union-attr]
-    return stem, int(number) if number else None
+    unpacked = path[:-3] if path.endswith((".gz", ".xz")) else path
+    stem, dot, number = unpacked.rpartition(".")
+    return (stem, int(number)) if dot and number.isdecimal() and len(number) <= 8 else (unpacked, None)
 
 
 def in_order(paths: Iterable[str]) -> Iterator[str]:

@@ -24,11 +24,13 @@ _PID_WAIT = 32768  # lines for which calls are held back until the first task on
 _IS_SEQUEL = np.isin(np.arange(JUNK + 1), (RESUME, RESULT, ENDED))
 
 
-def is_task_file(path: str, data: bytes) -> bool:
+def is_task_file(path: str, data: bytes, among_others: bool) -> bool:
     """Whether this is plainly what -ff writes for one task: lines with no pid, and no output among them."""
     first = grammar.PREFIX.pattern.match(data)
-    plain = data.endswith(b"\n") and not any(sign in data for sign in (b"[pid ", b"strace: ", b"\n)", b"\n\n", b"\r"))
-    return plain and first is not None and not first["pid"] and (split_number(path)[1] or 0) > 1
+    if first is None or first["pid"] or (split_number(path)[1] or 0) <= 1:
+        return False
+    mixed = not among_others and (b"[pid " in data or b"\n)" in data)
+    return not mixed and data.endswith(b"\n") and not data.endswith((b"\n\n", b"\r\n"))
 
 
 @dataclass
