@@ -3,12 +3,17 @@ import numpy as np
 import pytest
 
 from tercet_trainer.errors import ExportRefused
-from tercet_trainer.export import SMALL_SHIFTS, above, compare, export, forms_for
+from tercet_trainer.evaluation import attack_score
+from tercet_trainer.export import SMALL_SHIFTS, compare, export, forms_for
 from tercet_trainer.fitting import predict, seed_everything
 from tercet_trainer.lite import LiteModel
 
 X = np.random.default_rng(0).normal(size=(500, 4)).astype(np.float32)
 ATTACK = X[:, 0] > 0
+
+
+def above(threshold):
+    return lambda outputs: attack_score(outputs) >= threshold
 
 
 def reading_column_zero(activation="softmax", features=4):

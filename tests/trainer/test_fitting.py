@@ -17,12 +17,3 @@ def test_early_stopping_goes_back_to_the_best_epoch():
     assert fit(stopped, X, Y, (X, 1 - Y), Training(epochs=20, learning_rate=0.1, patience=2)).epochs == 3
     fit(once := network(), X, Y, (X, 1 - Y), Training(epochs=1, learning_rate=0.1))
     assert np.array_equal(predict(stopped, X), predict(once, X))
-
-
-def test_a_sample_without_weight_teaches_nothing():
-    model = network()
-    weights = np.repeat(np.float32([1, 0, 0]), len(Y))
-    fit(
-        model, np.tile(X, (3, 1)), np.concatenate([Y, 1 - Y, 1 - Y]), None, Training(learning_rate=0.1), weights=weights
-    )
-    assert np.mean(predict(model, X).argmax(axis=1) == Y) > 0.9

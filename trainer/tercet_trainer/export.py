@@ -11,11 +11,12 @@ import numpy as np
 import tensorflow as tf
 
 from tercet.arrays import Flags, Floats, Ints
+from tercet.detectors.accelerator import silenced
 from tercet.errors import TercetError
 from tercet_trainer.errors import ExportRefused
-from tercet_trainer.evaluation import attack_score, class_probabilities
+from tercet_trainer.evaluation import class_probabilities
 from tercet_trainer.fitting import predict
-from tercet_trainer.lite import LiteModel, silenced
+from tercet_trainer.lite import LiteModel
 
 FORMS = ("int8", "int8-weights")
 MOST_RECALL_LOST = 0.01
@@ -78,10 +79,6 @@ def forms_for(x: Floats) -> tuple[str, ...]:
 
 def likeliest(outputs: Floats) -> Ints:
     return np.asarray(class_probabilities(outputs).argmax(axis=1), np.int64)
-
-
-def above(threshold: float) -> Decide:
-    return lambda outputs: attack_score(outputs) >= threshold
 
 
 def export(
@@ -182,7 +179,7 @@ class _Converter:
         self._calibration = calibration[spread].astype(np.float32).reshape(-1, 1, *shape)
 
     def convert(self, form: str) -> bytes:
-        with silenced(), warnings.catch_warnings(action="ignore"):
+        with silenced(), contextlib.redirect_stdout(None), warnings.catch_warnings(action="ignore"):
             converter = tf.lite.TFLiteConverter.from_concrete_functions([self._graph])
             converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS]
             if form != "float":

@@ -46,25 +46,22 @@ def fit(
     validation: tuple[Floats, NDArray[Any]] | None,
     training: Training,
     *,
-    weights: Floats | None = None,
     title: str = "fit",
-    loss: Any = None,
 ) -> Fit:
     """Fit with Adam to class indices. Early stopping needs `validation`, and keeps the best epoch's weights."""
     started = time.process_time()
     model.compile(
         keras.optimizers.Adam(training.learning_rate, weight_decay=training.weight_decay),
-        loss or ("binary_crossentropy" if model.output_shape[-1] == 1 else "sparse_categorical_crossentropy"),
+        "binary_crossentropy" if model.output_shape[-1] == 1 else "sparse_categorical_crossentropy",
         steps_per_execution=_STEPS_PER_CALL,
         jit_compile=False,
     )
-    columns = (x, y) if weights is None else (x, y, weights)
     with bar(title, training.epochs, "epoch") as progress:
         callbacks = [keras.callbacks.LambdaCallback(on_epoch_end=lambda *_: progress.update())]
         if validation is not None and training.patience is not None:
             callbacks.append(keras.callbacks.EarlyStopping(patience=training.patience, restore_best_weights=True))
         history = model.fit(
-            _batches(columns, training.batch, shuffle=True),
+            _batches((x, y), training.batch, shuffle=True),
             validation_data=None if validation is None else _batches(validation, _SCORING_BATCH, shuffle=False),
             epochs=training.epochs,
             callbacks=callbacks,

@@ -11,7 +11,7 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,13 +38,13 @@ def silenced() -> Iterator[None]:
 
 
 class Runner:
-    """A model with a fixed batch size, on the CPU or a delegate. A call takes at most one batch of rows."""
+    """A model with a fixed batch size, on the CPU or a delegate. A call takes any number of rows."""
 
     def __init__(self, model: bytes, delegate: str | None = None) -> None:
         from ai_edge_litert.interpreter import Interpreter, load_delegate
 
         delegates = [load_delegate(delegate)] if delegate else None
-        self._interpreter = Interpreter(model_content=model, experimental_delegates=delegates, num_threads=1)
+        self._interpreter = cast(Any, Interpreter)(model_content=model, experimental_delegates=delegates, num_threads=1)
         self._interpreter.allocate_tensors()
         (given,), (taken,) = self._interpreter.get_input_details(), self._interpreter.get_output_details()
         self.input_shape: tuple[int, ...] = tuple(given["shape"].tolist())
@@ -54,9 +54,16 @@ class Runner:
         self._input()[:] = 0
 
     def __call__(self, rows: NDArray[Any]) -> Floats:
-        self._input()[: len(rows)] = rows
+        outputs = np.empty((len(rows), *self.output_shape[1:]), np.float32)
+        for start in range(0, len(rows), self.input_shape[0]):
+            some = rows[start : start + self.input_shape[0]]
+            self._input()[: len(some)] = some
+            outputs[start : start + len(some)] = self._run()[: len(some)]
+        return outputs
+
+    def _run(self) -> Any:
         self._interpreter.invoke()
-        return np.array(self._output()[: len(rows)], np.float32)
+        return self._output()
 
 
 class GpuRunner(Runner):
@@ -72,15 +79,13 @@ class GpuRunner(Runner):
         self._compiled = CompiledModel.from_buffer(model, environment=quiet, options=options)
         if not self._compiled.is_fully_accelerated():
             raise RuntimeError("the GPU cannot run every operator of the model")
-        self._buffers = self._compiled.create_input_buffers(0), self._compiled.create_output_buffers(0)
+        self._buffers: Any = self._compiled.create_input_buffers(0), self._compiled.create_output_buffers(0)
 
-    def __call__(self, rows: NDArray[Any]) -> Floats:
+    def _run(self) -> Any:
         (given,), (taken,) = self._buffers
-        self._input()[: len(rows)] = rows
         given.write(self._input())
         self._compiled.run_by_index(0, *self._buffers)
-        outputs: Floats = taken.read(self._output().size, np.float32).reshape(self.output_shape)
-        return outputs[: len(rows)]
+        return taken.read(self._output().size, np.float32).reshape(self.output_shape)
 
 
 def accelerate(model: bytes, cpu: Runner, accelerator: str) -> Runner:

@@ -32,9 +32,9 @@ class Imitator:
     """`healthy` are windows to vary. Made-up loops also borrow the calls, though not the order, of `suspects`."""
 
     def __init__(self, healthy: Bytes, suspects: Bytes, seed: int) -> None:
-        self._size = healthy.shape[1]
+        self._size: int = healthy.shape[1]
         self._healthy: list[bytes] = [window.tobytes().lstrip(b"\0") for window in healthy]
-        self._suspects = [window.tobytes().lstrip(b"\0") for window in suspects]
+        self._suspects: list[bytes] = [window.tobytes().lstrip(b"\0") for window in suspects]
         self._chance = random.Random(seed)
 
     def windows(self, count: int) -> Bytes:
