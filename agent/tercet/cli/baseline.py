@@ -34,6 +34,8 @@ def list_profiles(path: str, with_calls: bool) -> None:
     for profile in sorted(baseline.profiles, key=lambda profile: (profile.name, profile.user)):
         for line in _described(profile, with_calls):
             click.echo(printable(line))
+    if baseline.others:
+        click.echo(printable(f"seen, but with no habits to learn: {', '.join(sorted(baseline.others))}"))
     if baseline.accepted:
         click.echo(printable(f"accepted alerts: {', '.join(baseline.accepted)}"))
 

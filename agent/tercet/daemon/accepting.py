@@ -78,8 +78,7 @@ def accept(state_dir: Path, alert_id: str) -> bool:
         raise TercetError(f"no alert {alert_id} is among the last {MAX_KEPT:,} in {state_dir}") from None
     except PermissionError:
         raise TercetError(f"cannot read {state_dir}: run this as root, or as the service's user") from None
-    if not file.load(raised).profiles:
-        raise TercetError(f"alert {alert_id} is about no program of the baseline; use `suppress` in the config")
+    file.load(raised)
     raised.rename(accepted)
     os.sync()
     return True

@@ -133,6 +133,9 @@ class LogSource(Source):
         return batches
 
     def flush(self) -> list[Batch]:
+        for opened in self._opened.values():
+            if isinstance(opened.stream, Tail):
+                opened.stream.sync()
         return [self._noting(file, file.reader.flush()) for file in self.log.files.values()]
 
     def close(self) -> None:

@@ -34,7 +34,7 @@ class Source(ABC):
     def close(self) -> None: ...
 
     def flush(self) -> list[Batch]:
-        """Calls that are held back, which a checkpoint would not keep."""
+        """Get ready for a checkpoint. Returns the calls that are held back, which it would not keep."""
         return []
 
     def last_batches(self) -> Iterable[Batch]:

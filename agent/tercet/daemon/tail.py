@@ -70,6 +70,12 @@ class Tail:
         self._close_later()
         return b""
 
+    def sync(self) -> None:
+        """Put what was read on disk, so that after a power cut the file is not shorter than its stored place."""
+        if self._stream:
+            with suppress(OSError):
+                os.fdatasync(self._stream.fileno())
+
     def close(self) -> None:
         self._close_later()
         if self._stream:

@@ -37,6 +37,7 @@ def highest(rows):
 
 def part(gram, count, ceiling):
     weight = np.mean([grams.TOKEN_WEIGHTS[TOKENS.index(name)] for name in gram.split()])
+    weight = weight if ceiling or " " in gram else max(weight, 1)
     return weight * math.log(max(count / (2 * ceiling or grams.UNSEEN_LIMIT), 1))
 
 

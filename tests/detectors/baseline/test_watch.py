@@ -185,3 +185,46 @@ def test_an_upgrade_is_one_notice_and_the_program_is_still_watched():
         story.calls(pid, "epoll_wait accept recvfrom getdents sendto close " * 11)
     story.run("/bin/sh", parent=pid)
     assert actions(judged(story, baseline)) == ["program-changed", "start"]
+
+
+def test_what_only_a_package_manager_ran_is_not_taken_for_learned():
+    story = Story()
+    story.service()
+    dpkg = story.start("/usr/bin/dpkg")
+    for _ in range(5):
+        story.run("/etc/init.d/meter", parent=dpkg)
+    baseline = learned(story)
+    story.run("/usr/bin/logger", parent=story.start("/etc/init.d/meter", parent=story.start("/sbin/init")))
+    records = judged(story, baseline)
+    assert [record["message"].split()[0] for record in records] == ["/sbin/init"]
+
+
+def test_every_new_program_in_a_login_is_one_notice_even_if_learning_saw_no_login():
+    story = Story()
+    shell = story.start("/bin/bash")
+    for path in ["/usr/bin/less", "/tmp/dropped"] * 2:
+        story.run(path, parent=shell)
+    assert [record["process"]["name"] for record in judged(story)] == ["bash", "less", "dropped"]
+
+
+def test_only_a_server_may_begin_to_listen():
+    story = Story()
+    story.calls(story.service(), "socket bind listen")
+    assert judged(story) == []
+    story.calls(story.start("/opt/sensor"), "nanosleep read write " * 100)
+    baseline = learned(story)
+    story.calls(story.start("/opt/sensor"), "nanosleep socket bind listen")
+    assert [alert["tercet"]["calls"] for alert in judged(story, baseline)] == [["listen"]]
+
+
+def test_one_off_programs_do_not_crowd_out_a_later_job(monkeypatch):
+    monkeypatch.setattr("tercet.detectors.baseline.starts.MAX_PROFILES", 8)
+    story = Story()
+    cron = story.start("/usr/sbin/cron")
+    for name in [f"/tmp/once-{letter}" for letter in "abcdefghijkl"] + ["/opt/job"] * 30:
+        story.run(name, parent=cron)
+        story.time += HOUR
+    story.run("/bin/sh", parent=story.start("/opt/job", parent=cron))
+    baseline = healthy()
+    assert len(alerts_in(judged(story, baseline))) == 1
+    assert len(baseline.profiles) == 8

@@ -54,7 +54,8 @@ def load(path: str | PathLike[str]) -> Baseline:
 
 def to_json(baseline: Baseline) -> Json:
     profiles = [_profile_to_json(profile) for profile in baseline.profiles]
-    return {"format": FORMAT, "version": VERSION, "accepted": baseline.accepted, "profiles": profiles}
+    lists = {"accepted": baseline.accepted, "others": list(baseline.others), "profiles": profiles}
+    return {"format": FORMAT, "version": VERSION, **lists}
 
 
 def from_json(stored: Any) -> Baseline:
@@ -65,6 +66,7 @@ def from_json(stored: Any) -> Baseline:
     baseline = Baseline()
     try:
         baseline.accepted = [str(alert) for alert in stored["accepted"]]
+        baseline.others = dict.fromkeys(map(str, stored["others"]))
         for profile in stored["profiles"]:
             baseline.add(_profile(profile))
     except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:

@@ -27,7 +27,7 @@ IS_AMBIENT = token_flags(
 # One of these is an alert in a program that never made it.
 IS_GRAVE = token_flags(
     "setuid setgid setfsuid setgroups capset ptrace chroot mount umount unshare setns module reboot bpf"
-    " userfaultfd open_by_handle_at swapon sethostname"
+    " userfaultfd open_by_handle_at swapon sethostname listen"
 )
 # Moving data through what is open already comes in any amount and order. Reaching for something new does not.
 _LIGHT = (
@@ -85,9 +85,10 @@ def weights(grams: Ints) -> NDArray[np.float64]:
 
 
 def excess(grams: Ints, counts: Ints, ceilings: Ints, of_traces: Flags | bool) -> NDArray[np.float64]:
-    """Each gram's part of a score."""
+    """Each gram's part of a score. No kind of call is light in a program that never made it."""
     limits = np.maximum(HEADROOM * ceilings, np.where(of_traces, UNSEEN_LIMIT_OF_TRACES, UNSEEN_LIMIT))
     weight = weights(grams)
+    np.maximum(weight, 1, out=weight, where=(ceilings == 0) & (grams & ALONE == ALONE) & (weight > 0))
     part: NDArray[np.float64] = np.where(of_traces, weight > 0, weight) * np.log(np.maximum(counts / limits, 1))
     return part
 

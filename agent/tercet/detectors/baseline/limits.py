@@ -14,6 +14,7 @@ PHASES = len(PHASE_NAMES)
 UPGRADE_LEEWAY = 2  # times each limit, while an upgraded program is learned again
 _WINDOWS_AT_ONCE = 256
 _GRAMS_EXPLAINED = 3
+_LISTEN = grams.named("listen")
 
 
 class Limits:
@@ -39,6 +40,8 @@ class Limits:
                 if held_to.threshold:
                     self.burst_leeway[number] = leeway * (habits is steady and profile.is_service)
                     both = np.append(habits.grams, steady.grams), np.append(habits.ceilings, steady.ceilings)
+                    if profile.serves:  # it may well listen anew, as after a reload
+                        both = np.append(both[0], _LISTEN), np.append(both[1], 1)
                     entries.append((number, *highest(*both)))
         self.table = Table(entries)
 

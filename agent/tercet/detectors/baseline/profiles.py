@@ -107,12 +107,28 @@ class Baseline:
     def __init__(self) -> None:
         self.profiles: list[Profile] = []  # a profile keeps its number
         self.accepted: list[str] = []  # ids of the alerts that it was taught
+        self.others: dict[str, None] = {}  # programs with no profile, that only people or package managers ran
         self._by_file_name: dict[str, list[int]] = {}
 
     def add(self, profile: Profile) -> int:
         self.profiles.append(profile)
         self.index(len(self.profiles) - 1)
         return len(self.profiles) - 1
+
+    def replace(self, number: int, profile: Profile) -> int:
+        old, self.profiles[number] = self.profiles[number], profile
+        self.note_other(old.name)
+        for name in {file_name(name) for name in (old.name, *old.aliases)}:
+            self._by_file_name[name].remove(number)
+            if not self._by_file_name[name]:
+                del self._by_file_name[name]
+        self.index(number)
+        return number
+
+    def note_other(self, name: str) -> None:
+        self.others[name] = None
+        if len(self.others) > MAX_PROFILES:
+            del self.others[next(iter(self.others))]
 
     def index(self, number: int) -> None:
         """Call when a profile has a new alias."""
@@ -146,6 +162,8 @@ class Baseline:
                 self.add(deepcopy(theirs))
             else:
                 raise TercetError(f"a baseline holds at most {MAX_PROFILES:,} profiles")
+        for name in other.others:
+            self.note_other(name)
         self.accepted = list(dict.fromkeys(self.accepted + other.accepted))
 
 

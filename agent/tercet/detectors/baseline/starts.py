@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from tercet.batch import NO_TIME, SECOND
+from tercet.batch import NO_TIME, SECOND, Scope
 from tercet.detectors.baseline import names
 from tercet.detectors.baseline.names import Launcher
 from tercet.detectors.baseline.profiles import MAX_PROFILES, MAX_STARTS, PACE_SPANS, Baseline, Profile, scope_refusal
@@ -16,6 +16,7 @@ from tercet.windows.tasks import NO_PROFILE, UNKNOWN_PROFILE, Process
 
 # An image's standing. Only one that is held to its habits is learned or judged.
 HELD, LAUNCHING, WITH_PERSON, WITH_INSTALLER, FLAGGED = range(5)
+_AT_LARGE = WITH_PERSON, WITH_INSTALLER
 PROFILES_FULL = "too many programs"
 PACE_FACTOR, PACE_ALLOWANCE = 8, 20
 _MAX_REMEMBERED = 4096
@@ -37,7 +38,7 @@ class Starts:
     paces: dict[tuple[str, int, str], list[float]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self._resolved: dict[tuple[Program | None, str, str], int] = {}
+        self._resolved: dict[tuple[Program | None, str, Scope, bool], int] = {}
 
     def profile_of(self, process: Process) -> int:
         """The number of a process's profile. One whose start was not seen gets it now."""
@@ -62,6 +63,8 @@ class Starts:
             return True
         known_as = names.known_as(program)
         child = profile.start_of(known_as)
+        if child is None and profile.enforced:
+            child = profile.start_of([self.baseline.profiles[n].name for n in self.baseline.of_program(known_as)])
         if child is None and profile.enforced and not kind:
             self.findings.append(Finding(start.position, start.time, owner, "start", 1, 1, child=start.process))
             return False
@@ -95,57 +98,61 @@ class Starts:
         process, owner = start.process, start.owner
         image, program = process.image, process.image.program
         by = _launcher(owner, user) if owner else Launcher.NONE
-        own_kind = names.launcher(program)
-        standing = LAUNCHING if own_kind else HELD
-        user_name = ""
-        if owner and program and not own_kind:
-            is_tool = names.is_system_tool(names.known_as(program)[0])
-            if by == Launcher.INSTALLER or owner.image.standing == WITH_INSTALLER:
-                standing = WITH_INSTALLER
-            elif (is_tool and (by in (Launcher.DOOR, Launcher.SHELL) or owner.image.standing == WITH_PERSON)) or (
-                by and names.is_utility(program)
-            ):
-                standing = WITH_PERSON
-            elif is_tool and user and not by:
-                user_name = user.name
-        is_news = not self.learning and (user is None or (by and user.enforced))
-        image.profile = self._resolve(start, user_name, announce=bool(is_news))
-        if image.profile == NO_PROFILE:
-            return
-        profile = self.baseline.profiles[image.profile]
-        image.standing = HELD if profile.serves and not own_kind else standing
-        if image.standing in (HELD, LAUNCHING):
-            self._note_start(start, profile)
-
-    def _resolve(self, start: Start, user: str, announce: bool) -> int:
-        program, scope = start.process.image.program, start.process.origin.scope
-        if program and not program.build and self.build_of and not start.process.origin.host:
+        image.standing = _standing(process, owner, by)
+        is_used = user and not by and image.standing == HELD and names.is_system_tool(names.known_as(program)[0])
+        if program and not program.build and self.build_of and not process.origin.host:
             program = program._replace(build=self.build_of(program))
-        number = self._resolved.get((program, user, scope))
-        if number is not None:
-            return number
-        known_as, profiles = names.known_as(program), self.baseline.profiles
-        known = self.baseline.of_program(known_as)
-        usable = [n for n in known if profiles[n].scope == scope]
-        if known and not usable:
-            self.refuse(scope_refusal(profiles[known[0]], scope))
-        number = next((n for n in usable if names.alike(profiles[n].user, user)), None)
+        key = program, user.name if user and is_used else "", process.origin.scope, image.standing in _AT_LARGE
+        if key not in self._resolved:
+            if len(self._resolved) >= _MAX_REMEMBERED:
+                self._resolved.clear()
+            is_news = not self.learning and bool(by or not owner or (owner.image.standing in _AT_LARGE and not key[-1]))
+            self._resolved[key] = self._resolve(start, *key, is_news=is_news)
+        image.profile = self._resolved[key]
+        if image.profile != NO_PROFILE:
+            profile = self.baseline.profiles[image.profile]
+            if image.standing in _AT_LARGE and profile.enforced and profile.serves:
+                image.standing = HELD
+            if image.standing not in _AT_LARGE:
+                self._note_start(start, profile)
+
+    def _resolve(
+        self, start: Start, program: Program | None, user: str, scope: Scope, is_at_large: bool, is_news: bool
+    ) -> int:
+        known_as, baseline = names.known_as(program), self.baseline
+        known = baseline.of_program(known_as)
+        usable = [n for n in known if baseline.profiles[n].scope == scope]
+        if known and not usable and not is_at_large:
+            self.refuse(scope_refusal(baseline.profiles[known[0]], scope))
+        if program and not known and known_as[0] not in baseline.others and is_news:
+            fate = "runs for a person or a package manager" if is_at_large else "is now being learned"
+            self._notify(start, "new-program", f"{program.name} is not in the baseline, and {fate}")
+        number = next((n for n in usable if names.alike(baseline.profiles[n].user, user)), None)
         if number is None:  # a server does the same whoever starts it
-            number = next((n for n in usable if profiles[n].enforced and profiles[n].serves), None)
+            number = next((n for n in usable if baseline.profiles[n].enforced and baseline.profiles[n].serves), None)
+        if number is None and is_at_large:
+            baseline.note_other(known_as[0])
+            return NO_PROFILE
         if number is None:
-            if len(profiles) >= MAX_PROFILES:
-                self.dropped[PROFILES_FULL] += 1
-                return NO_PROFILE
             is_trace = start.process.image is start.process.origin.trace_image
-            number = self.baseline.add(Profile(known_as[0], scope, user, since=self.now, traces=is_trace))
-            if announce and program and not known:
-                self._notify(start, "new-program", f"{program.name} is not in the baseline, and is now being learned")
-        if program:
+            number = self._add(Profile(known_as[0], scope, user, since=self.now, traces=is_trace))
+        if program and number != NO_PROFILE:
             self._note_version(start, program, number)
-        if len(self._resolved) >= _MAX_REMEMBERED:
-            self._resolved.clear()
-        self._resolved[program, user, scope] = number
         return number
+
+    def _add(self, profile: Profile) -> int:
+        """In a full baseline it takes the place of a program that ran too seldom to be learned, the oldest first."""
+        profiles = self.baseline.profiles
+        if len(profiles) < MAX_PROFILES:
+            return self.baseline.add(profile)
+        stale = [
+            (old.since, number) for number, old in enumerate(profiles) if not old.enforced and old.since < self.now
+        ]
+        if not stale:
+            self.dropped[PROFILES_FULL] += 1
+            return NO_PROFILE
+        self._resolved.clear()
+        return self.baseline.replace(min(stale)[1], profile)
 
     def _note_version(self, start: Start, program: Program, number: int) -> None:
         profile, known_as = self.baseline.profiles[number], names.known_as(program)
@@ -177,6 +184,20 @@ class Starts:
     def _notify(self, start: Start, action: str, message: str, severity: int = 0) -> None:
         time = start.process.born if start.time == NO_TIME else start.time
         self.notices.append(Notice(action, message, time, start.process, severity, start.position))
+
+
+def _standing(process: Process, owner: Process | None, by: Launcher) -> int:
+    program = process.image.program
+    if names.launcher(program):
+        return LAUNCHING
+    if owner is None or program is None:
+        return HELD
+    if by == Launcher.INSTALLER or owner.image.standing == WITH_INSTALLER:
+        return WITH_INSTALLER
+    is_with_person = by in (Launcher.DOOR, Launcher.SHELL) or owner.image.standing == WITH_PERSON
+    if (is_with_person and names.is_system_tool(names.known_as(program)[0])) or (by and names.is_utility(program)):
+        return WITH_PERSON
+    return HELD
 
 
 def _launcher(process: Process, profile: Profile | None) -> Launcher:

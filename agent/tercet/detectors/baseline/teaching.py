@@ -13,11 +13,12 @@ def allowance(findings: Iterable[Finding], baseline: Baseline) -> Baseline:
     """A small baseline, to be merged into the one that made the findings."""
     taught = Baseline()
     for finding in findings:
-        if finding.process.image.profile >= 0:
-            known = baseline.profiles[finding.process.image.profile]
-            one = Baseline()
-            one.add(_allowing(finding, Profile(known.name, known.scope, known.user)))
-            taught.merge(one, strict=False)
+        image = finding.process.image
+        known = baseline.profiles[image.profile] if image.profile >= 0 else None
+        name, user = (known.name, known.user) if known else (names.known_as(image.program)[0], "")
+        one = Baseline()
+        one.add(_allowing(finding, Profile(name, finding.process.origin.scope, user)))
+        taught.merge(one, strict=False)
     return taught
 
 

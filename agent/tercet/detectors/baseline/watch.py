@@ -13,9 +13,10 @@ from tercet.batch import NO_TIME
 from tercet.detectors.baseline import bursts, grams
 from tercet.detectors.baseline.habits import STRETCH, Lesson, highest
 from tercet.detectors.baseline.limits import PHASES, Limits
+from tercet.detectors.baseline.names import known_as
 from tercet.detectors.baseline.phases import split_by_phase
 from tercet.detectors.baseline.profiles import IS_IDLING, Baseline, Profile
-from tercet.detectors.baseline.starts import Starts
+from tercet.detectors.baseline.starts import HELD, LAUNCHING, Starts
 from tercet.detectors.baseline.subjects import Subjects
 from tercet.detectors.findings import Finding, Notice
 from tercet.syscalls.vocabulary import token_of
@@ -86,12 +87,13 @@ class Watch:
     def excuses(self, finding: Finding) -> bool:
         """Whether the classifier has flagged what a named program did while learning, or what a person accepted."""
         number = self.starts.profile_of(finding.process)
+        tokens = np.frombuffer(finding.tokens.lstrip(b"\0"), np.uint8)
+        known = self.baseline.of_program(known_as(finding.process.image.program))
+        if any(self.baseline.profiles[each].excused[tokens].all() for each in known):
+            return True
         if number < 0:
             return False
         profile = self.baseline.profiles[number]
-        tokens = np.frombuffer(finding.tokens.lstrip(b"\0"), np.uint8)
-        if profile.excused[tokens].all():
-            return True
         numbers = number * PHASES + np.flatnonzero(self._limits.thresholds[number * PHASES :][:PHASES])
         if not profile.name or not len(numbers):
             return False
@@ -127,7 +129,7 @@ class Watch:
         learned: dict[Profile, list[Bytes]] = {}
         for run, number, length, end, time in zip(*(column.tolist() for column in columns), strict=True):
             process = runs.processes[run]
-            if process.image.profile < 0:
+            if process.image.profile < 0 or process.image.standing not in (HELD, LAUNCHING):
                 continue
             profile = self.baseline.profiles[process.image.profile]
             if not profile.enforced:
