@@ -14,6 +14,7 @@ from tests.support import shared
     [
         "5 3 6 45 ",
         "5\n3\n6\n45",
+        '"5"\r"3"\r"6"\r"45"',
         "5,3,6,45\r\n\r\n",
         "\ufeff5\t3\t6\t45\n",
         "syscall\n5\n3\n6\n45\n",

@@ -29,6 +29,11 @@ def test_other_files_are_not_taken_for_traces(text):
         (b"", [], "the file is empty"),
         (b"hello\n", [], "unknown format: expected an ADFA-LD trace, a strace or audit log, or a capture"),
         (b"7 close(3) = 0\n", ["--format", "audit"], "this is in the format strace, not audit"),
+        (
+            b"7 close(3) = 0\r7 close(4) = 0\r",
+            [],
+            "its lines end with a carriage return alone; convert them to line feeds",
+        ),
         ("7 close(3) = 0\n".encode("utf-16"), [], "this is UTF-16 text; save it as UTF-8"),
     ],
 )

@@ -50,9 +50,9 @@ def test_a_known_fault_is_absent(row):
 
 
 @pytest.mark.parametrize("row", rows("logs/EXPECTED.tsv"))
-def test_a_log_saved_on_windows_below_a_prompt_reads_the_same(row):
+def test_a_log_copied_from_a_terminal_on_windows_reads_the_same(row):
     log = shared(f"logs/{row['file']}").read_bytes()
-    saved = b"\xef\xbb\xbfroot@gw:~# cat log\r\n\r\n" + log.replace(b"\n", b"\r\n") + b"\r\n\r\nroot@gw:~# "
+    saved = b"\xef\xbb\xbfroot@gw:~# cat log\r\n\r\n" + log.replace(b"\n", b"     \r\n") + b"\r\n\r\nroot@gw:~# "
     assert events_in(saved) == events_in(log)
 
 

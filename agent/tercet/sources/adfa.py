@@ -18,10 +18,10 @@ _BYTES_AT_ONCE = 96 << 10
 _TRACES_AT_ONCE = 1024
 _SHORT_LINE = 200
 _OTHER_LINES = 5
-_BLANKS = b" \t\r\n,;"
+_BLANKS = b' \t\r\n,;"'
 _DIGITS_AS_ZERO = bytes(ord("0") if chr(byte) in "0123456789" else byte * (byte in _BLANKS) for byte in range(256))
 _NUMBER = re.compile(rb"-?\d{1,10}")
-_WORD = re.compile(rb"[^\x00- ,;]+")
+_WORD = re.compile(rb'[^\x00- ,;"]+')
 _NOT_A_CALL = -1
 
 
@@ -114,7 +114,7 @@ class TraceReader:
 
     def _read(self, rest: bytes) -> Batch:
         text = Text(*self._parts)
-        blank = (text.data <= ord(" ")) | (text.data == ord(",")) | (text.data == ord(";"))
+        blank = (text.data <= ord(" ")) | (text.data == ord(",")) | (text.data == ord(";")) | (text.data == ord('"'))
         edges = np.flatnonzero(blank[1:] != blank[:-1])
         starts = edges[::2] + 1
         calls = text.classify(starts, edges[1::2] - edges[::2], lambda word: _call(self.arch, word))

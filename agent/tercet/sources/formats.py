@@ -134,6 +134,12 @@ class Reading:
             while len(source.head) < _SEARCHED and (more := source.read(CHUNK)):
                 source.head += more
             found = recognise(source.head)
+        if (
+            found != "adfa"
+            and b"\n" not in source.head
+            and recognise(source.head.partition(b"\r")[2].replace(b"\r", b"\n"))
+        ):
+            raise TercetError("its lines end with a carriage return alone; convert them to line feeds")
         if found and self.format in (None, found):
             return found
         if not source.named:

@@ -218,7 +218,7 @@ def output(body: bytes) -> tuple[int, int] | None:
     found = _STANDARD_WRITE.match(body)
     if found is None or _AFTER_STRING.pattern.match(body, found.end(1)):
         return None
-    first_line, rest = _unescaped(found[1]).split(b"\n")[0].rstrip(b"\r"), found[3]
+    first_line, rest = _unescaped(found[1]).split(b"\n")[0].rstrip(b"\r \t"), found[3]
     for digits in range(1, 10):  # the output may begin with digits too
         if rest[:digits].isdigit() and rest.startswith(first_line, digits) and (first_line or len(rest) == digits):
             return int(rest[:digits]), int(rest[:digits]) - (len(rest) - digits + 1)

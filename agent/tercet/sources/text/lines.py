@@ -19,7 +19,7 @@ BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 class Lines:
     text: Text
     starts: Ints
-    ends: Ints  # before the line break
+    ends: Ints  # before the line break, and any blanks before that
     first: int  # how many lines the reader had before these
 
     def __len__(self) -> int:
@@ -46,8 +46,7 @@ class Splitter:
                 starts = np.concatenate(([start], ends[:-1] + 1))
                 start = int(ends[-1]) + 1
                 self.count += len(ends)
-                ends = ends - (text.data.take(ends - 1) == ord("\r"))
-                yield Lines(text, starts, ends, self.count - len(ends))
+                yield Lines(text, starts, _trimmed(text, starts, ends), self.count - len(ends))
         self.partial += data[whole:]
         if len(self.partial) > MAX_LINE + _KEPT_END:
             self.partial = self.partial[:MAX_LINE] + self.partial[-_KEPT_END:]
@@ -55,6 +54,20 @@ class Splitter:
     def finish(self) -> Iterator[Lines]:
         """The last line, if it had no line break."""
         return self.feed(b"\n" if self.partial else b"")
+
+
+def _trimmed(text: Text, starts: Ints, ends: Ints) -> Ints:
+    """Windows adds a carriage return to each line, and a copy from a terminal any number of blanks."""
+    for _ in range(3):
+        last = text.data.take(ends - 1)
+        padded = ((last == ord("\r")) | (last == ord(" ")) | (last == ord("\t"))) & (ends > starts)
+        if not padded.any():
+            return ends
+        ends = ends - padded
+    rows = np.flatnonzero(padded)
+    spans = zip(starts[rows].tolist(), ends[rows].tolist(), strict=True)
+    ends[rows] = [start + len(text.raw[start:end].rstrip(b"\r \t")) for start, end in spans]
+    return ends
 
 
 @dataclass(slots=True)

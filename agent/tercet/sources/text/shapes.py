@@ -119,7 +119,7 @@ class _Shapes:
             self._next[node, low : low + int(self._spread[alike, place].max()) + 1] = self._grow(alike)
         return node
 
-    def of(self, text: Text, starts: Ints) -> Ints:
+    def of(self, text: Text, starts: Ints, ends: Ints) -> Ints:
         """Each line's shape, or -1."""
         shape: Ints = self._next[self._root].take(text.data[self._places[self._root] :].take(starts))
         inner = np.flatnonzero(shape >= len(self.samples))
@@ -129,7 +129,8 @@ class _Shapes:
             nodes = self._next.take((nodes << 8) + text.data.take(places + self._places.take(nodes)))
             shape[slice(None) if everywhere else inner] = nodes
             inner = np.flatnonzero(shape >= len(self.samples))
-        width = -(-int(self._sizes.take(shape).max()) // 8) * 8
+        sizes = self._sizes.take(shape)
+        width = -(-int(sizes.max()) // 8) * 8
         lowest, spread = self._lowest[:, :width].copy(), self._spread[:, :width].copy()
         for low in range(0, len(starts), step := _BYTES_AT_ONCE // width):
             some = shape[low : low + step]
@@ -138,6 +139,7 @@ class _Shapes:
             outside = rows > spread.take(some, axis=0)
             if outside.any():
                 some[np.flatnonzero(outside) // width] = -1
+        shape[sizes > ends - starts] = -1
         return shape
 
 
@@ -157,10 +159,10 @@ class Grammar:
     def match(self, text: Text, starts: Ints, ends: Ints) -> Matches:
         if self._shapes and len(self._shapes.samples) >= _MAX_SHAPES:
             self._shapes, self._spans = None, self._spans_of([])
-        shape = self._shapes.of(text, starts) if self._shapes and len(starts) else np.full(len(starts), -1)
+        shape = self._shapes.of(text, starts, ends) if self._shapes and len(starts) else np.full(len(starts), -1)
         left = np.flatnonzero(shape < 0)
         while len(left) and len(starts) >= _WORTH_LEARNING and (shapes := self._learn(text, starts, ends, left)):
-            shape[left] = shapes.of(text, starts.take(left))
+            shape[left] = shapes.of(text, starts.take(left), ends.take(left))
             left = left[shape.take(left) < 0]
         samples = list(self._shapes.samples.values()) if self._shapes else []
         remembered = len(samples)
