@@ -64,6 +64,13 @@ def test_tls_verifies_by_default(rsyslog):
     assert numbers(rsyslog.received(1)) == [2]
 
 
+def test_a_collectors_own_certificate_can_be_pinned(rsyslog):
+    send(secured(rsyslog, ca_file=str(rsyslog.folder / "server.pem")), [record(1)])
+    assert rsyslog.received(1) == [record(1)]
+    with pytest.raises(TercetError, match="not trusted"):
+        send(secured(rsyslog, ca_file=str(rsyslog.folder / "client.pem")), [record(2)])
+
+
 def test_a_refused_client_is_an_error_not_a_silent_loss(rsyslog):
     with pytest.raises(TercetError, match="cannot send to tls://"):
         send(secured(rsyslog, cert_file=None, key_file=None), [record(1)])

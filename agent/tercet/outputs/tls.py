@@ -41,6 +41,7 @@ def _context(target: Target) -> ssl.SSLContext:
     try:
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         context.options |= getattr(ssl, "OP_IGNORE_UNEXPECTED_EOF", 0)  # many collectors close without a goodbye
+        context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # ca_file may be the collector's own (RFC 5425, 5.1)
         if not target.verify:
             context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
         elif target.ca_file:
