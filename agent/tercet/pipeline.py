@@ -14,7 +14,7 @@ from tercet.alerts.incidents import Alert, Incident, Incidents
 from tercet.arrays import Ints
 from tercet.batch import SECOND, Batch, split
 from tercet.clock import Clock
-from tercet.detectors.baseline.profiles import Baseline
+from tercet.detectors.baseline.profiles import Baseline, scope_refusal
 from tercet.detectors.baseline.watch import Watch
 from tercet.detectors.classifier import Classifier
 from tercet.detectors.classifying import Classifying
@@ -199,5 +199,8 @@ def learn(batches: Iterable[Batch]) -> tuple[Baseline, Pipeline]:
     for batch in batches:
         pipeline.take(batch)
     for profile in baseline.profiles:
+        twins = [baseline.profiles[number] for number in baseline.of_program([profile.name])]
+        if other := next((twin for twin in twins if twin.scope != profile.scope), None):
+            raise TercetError(scope_refusal(profile, other.scope))
         profile.settle(pipeline.progress.clock.observed)
     return baseline, pipeline

@@ -140,3 +140,13 @@ def test_the_demo_is_quiet_and_then_catches_the_shell():
     _, quiet, caught, _ = tercet("demo", check=True).stdout.split("\n\n")
     assert "ALERT" not in quiet and "0 alert(s)" in quiet
     assert caught.count("ALERT") == 1 and "gateway.py started /bin/sh" in caught
+
+
+def test_a_profile_is_not_used_or_learned_across_strace_and_audit(tmp_path):
+    strace, audit = shared("logs/dense/strace-f-ttt.log.gz"), shared("logs/dense/audit-raw.log.gz")
+    tercet("learn", strace, "-o", tmp_path / "baseline", check=True)
+    scan = tercet("scan", audit, strace, "--baseline", tmp_path / "baseline")
+    both = tercet("learn", strace, audit, "-o", tmp_path / "both")
+    for refused in scan, both:
+        assert refused.returncode == 2 and "cannot be used per process" in refused.stderr
+    assert "from 2 files" in scan.stderr

@@ -57,7 +57,10 @@ def listed(calls: Counter[str]) -> str:
 
 
 def sampling_remark(tracker: Tracker) -> str:
-    if not (sampled := tracker.sampled_programs()):
+    sampled = tracker.sampled_programs()
+    if sampled[""] < tracker.position:  # the execve with which a process appears is no program of its own
+        del sampled[""]
+    if not +sampled:
         return ""
     return (
         f"the log holds only selected calls of {listed(sampled)}, which is no sequence;"

@@ -46,7 +46,7 @@ def command(
     classifier = load_classifier(model, accelerator, say)
     if not classifier and not baseline:
         raise TercetError("nothing to judge with: there is no model, so give a --baseline")
-    pipeline = Pipeline(classifier, baseline)
+    pipeline = Pipeline(classifier, baseline, refuse=reading.fail)
     with ExitStack() as stack:
         report = _Report(as_json, reading)
         if syslog is not None:
@@ -92,6 +92,7 @@ def _summarise(pipeline: Pipeline, reading: CommandReading) -> None:
             say(sampled)
         found = f"{alerts:,} alert{'s' * (alerts != 1)}" if alerts else "no alerts"
         say(f"{found} in {tracker.position:,} calls from {reading.files:,} file{'s' * (reading.files != 1)}")
-    elif tracker.position or not reading.failed:
-        reason = "the baseline has not learned these programs" if tracker.position else "the input holds no calls"
-        reading.fail(f"nothing could be judged: {sampled or reason}")
+    elif tracker.position and not reading.failed:
+        reading.fail(f"nothing could be judged: {sampled or 'the baseline has not learned these programs'}")
+    elif not reading.failed:
+        reading.fail("nothing could be judged: the input holds no calls")

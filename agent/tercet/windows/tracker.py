@@ -305,4 +305,4 @@ def _id(key: int) -> int:
 
 
 def _sampled(origin: Origin) -> dict[str, int]:
-    return {name: seen.calls for name, seen in origin.coverage.items() if name and seen.since == NEVER and seen.calls}
+    return {name: seen.calls for name, seen in origin.coverage.items() if seen.since == NEVER and seen.calls}

@@ -122,8 +122,9 @@ class Starts:
         known_as, baseline = names.known_as(program), self.baseline
         known = baseline.of_program(known_as)
         usable = [n for n in known if baseline.profiles[n].scope == scope]
-        if known and not usable and not is_at_large:
-            self.refuse(scope_refusal(baseline.profiles[known[0]], scope))
+        enforced = [baseline.profiles[n] for n in known if baseline.profiles[n].enforced]
+        if enforced and not usable and not is_at_large:
+            self.refuse(scope_refusal(enforced[0], scope))
         if program and not known and known_as[0] not in baseline.others and is_news:
             fate = "runs for a person or a package manager" if is_at_large else "is now being learned"
             self._notify(start, "new-program", f"{program.name} is not in the baseline, and {fate}")
