@@ -88,10 +88,14 @@ class Bench:
             notify.bind(str(state / "notify"))
             notify.settimeout(30)
             environment = os.environ | {"NOTIFY_SOCKET": str(state / "notify")}
-            daemon = subprocess.Popen([*TERCET, "run", "-c", config], env=environment, stderr=subprocess.DEVNULL)
+            with (state / "stderr").open("w") as errors:
+                daemon = subprocess.Popen([*TERCET, "run", "-c", config], env=environment, stderr=errors)
             with running(daemon) as pid:
-                while b"READY=1" not in notify.recv(4096):
-                    pass
+                try:
+                    while b"READY=1" not in notify.recv(4096):
+                        pass
+                except TimeoutError:
+                    raise click.ClickException(f"the agent did not start: {(state / 'stderr').read_text()}") from None
                 notify.close()
                 yield pid
                 peak = Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0]
@@ -160,13 +164,13 @@ def rates(bench: Bench, seconds: int) -> None:
             bench.load(rate, seconds) if rate else time.sleep(seconds)
             took = time.monotonic() - began
             share = (cpu_seconds(pid) - before) / took
-        counts = ", ".join(f"{name} {bench.status[name]:,}" for name in ("events", "lost"))
+        counts = ", ".join(f"{name} {bench.status[name]:,}" for name in ("events", "lost", "alerts"))
         print(f"{rate:>9,} calls/s for {took:.1f} s: {share:.2%} of a core; {counts}")
 
 
 @click.command(help=__doc__)
 @click.option("--rounds", default=7, show_default=True, help="Rounds on redis; 0 leaves it out.")
-@click.option("--requests", default=600_000, show_default=True, help="Requests in a round.")
+@click.option("--requests", default=300_000, show_default=True, help="Requests in a round.")
 @click.option("--seconds", default=60, show_default=True, help="Length of each run at a fixed rate; 0 leaves them out.")
 def main(rounds: int, requests: int, seconds: int) -> None:
     os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])

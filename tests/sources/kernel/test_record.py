@@ -21,7 +21,10 @@ def sequences(events):
 
 @pytest.mark.parametrize(
     "command",
-    [("sh", "-c", "ls / > /dev/null; id; exec cat /etc/passwd"), (sys.executable, "-S", "-c", "import json, socket")],
+    [  # Neither handles SIGCHLD, whose place among the calls is a race.
+        ("sh", "-c", "read line < /etc/passwd; exec ls -l /etc"),
+        (sys.executable, "-S", "-c", "import os, socket; os.spawnlp(os.P_WAIT, 'id', 'id')"),
+    ],
 )
 def test_the_same_tokens_as_under_strace(tmp_path, command):
     require_capture()

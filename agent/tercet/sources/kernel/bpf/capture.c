@@ -234,14 +234,16 @@ static __noinline void describe(struct task_struct *task, struct watch *watch, s
 
 // ---- Hooks
 
-static __always_inline struct watch *watch_of(struct task_struct *task, __u32 hook)
+static __always_inline struct watch *storage_of(struct task_struct *task)
 {
-	struct watch *watch = bpf_task_storage_get(&watches, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
+	return bpf_task_storage_get(&watches, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
+}
+
+static __always_inline bool is_watched(struct task_struct *task, struct watch *watch, __u32 hook)
+{
 	struct cgroup *cgroup = task->cgroups->dfl_cgrp;
 	struct scratch *scratch;
 
-	if (!watch)
-		return 0;
 	if (watch->cgroup != cgroup->kn->id && (scratch = bpf_map_lookup_elem(&scratches, &hook))) {
 		watch->cgroup = cgroup->kn->id;
 		watch->unit = 0;
@@ -251,7 +253,7 @@ static __always_inline struct watch *watch_of(struct task_struct *task, __u32 ho
 		if (watch->announced && !watch->watched)
 			watch->announced = !send_mark(task, watch, EXIT, task->pid);
 	}
-	return watch->watched ? watch : 0;
+	return watch->watched;
 }
 
 static __always_inline void introduce(struct task_struct *task, struct watch *watch, __u32 hook, int kind, int other)
@@ -291,12 +293,13 @@ SEC("tp_btf/sys_enter")
 int on_call(__u64 *arguments)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	struct watch *watch = watch_of(task, 0);
+	struct watch *watch = storage_of(task), spare = {};
 	__u64 *call;
 
-	if (!watch)
+	// The kernel refuses storage when memory is short or its lock is busy. Such a call is lost, and counted too.
+	if (!is_watched(task, watch ?: &spare, 0))
 		return 0;
-	if (has_room(task, watch, true, CELL)) {
+	if (watch && has_room(task, watch, true, CELL)) {
 		if (!watch->described)
 			introduce(task, watch, 0, SEEN, task->real_parent->tgid);
 		else if (watch->gap)
@@ -309,7 +312,8 @@ int on_call(__u64 *arguments)
 			return 0;
 		}
 	}
-	watch->gap = true;
+	if (watch)
+		watch->gap = true;
 	lost.last_task = task->pid;
 	__sync_fetch_and_add(&lost.calls, 1);
 	return 0;
@@ -319,9 +323,9 @@ SEC("tp_btf/sched_process_exec")
 int on_exec(__u64 *arguments)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	struct watch *watch = watch_of(task, 1);
+	struct watch *watch = storage_of(task);
 
-	if (watch)
+	if (watch && is_watched(task, watch, 1))
 		introduce(task, watch, 1, EXEC, arguments[1]);
 	return 0;
 }
