@@ -65,7 +65,7 @@ class Pipeline:
         self.on_alert: Callable[[Incident], None] | None = None
         self.progress.clock.longest_step = min(max(period // 4, 60 * SECOND), DAY // 12)
         self._between_reviews = max(-(-period // _REVIEWS), SECOND // 10)
-        self._peeked = self.progress.tracker.runs, self.progress.tracker.runs
+        self._peeked = 0, 0  # the tracker's count of runs at the last two peeks
 
     @property
     def lost(self) -> Counter[str]:
@@ -172,7 +172,10 @@ class Pipeline:
     def _next_review(self) -> int:
         if not self.watch:
             return NEVER
-        return (self.progress.clock.observed // self._between_reviews + 1) * self._between_reviews
+        observed, step = self.progress.clock.observed, self._between_reviews
+        while 64 * step <= observed and 2 * step <= DAY // _REVIEWS:  # a short period must not cut every batch for ever
+            step *= 2
+        return (observed // step + 1) * step
 
     def _review(self) -> list[Record]:
         assert self.watch
@@ -202,5 +205,5 @@ def learn(batches: Iterable[Batch]) -> tuple[Baseline, Pipeline]:
         twins = [baseline.profiles[number] for number in baseline.of_program([profile.name])]
         if other := next((twin for twin in twins if twin.scope != profile.scope), None):
             raise TercetError(scope_refusal(profile, other.scope))
-        profile.settle(pipeline.progress.clock.observed)
+        profile.settle(0 if profile.is_service else pipeline.progress.clock.observed)
     return baseline, pipeline

@@ -8,6 +8,10 @@ import subprocess
 import time
 import zipfile
 
+from tercet.detectors.classifier import load_classifier
+from tercet.sequences import read_sequences
+from tercet.syscalls.calls import name_of
+from tercet.windows.sliding import cut
 from tests.daemon.running import ids
 from tests.outputs.collectors import wait_for
 from tests.story import SERVICE, SWEEP, Story, eventful
@@ -203,3 +207,20 @@ def test_a_second_daemon_is_refused_the_state(daemon):
     daemon.start()
     second = daemon.command("run")
     assert second.returncode == 2 and "another tercet is running" in second.stderr
+
+
+def test_the_classifier_scores_a_short_task_that_falls_idle(daemon):
+    from_adfa = read_sequences([shared("data/adfa-ld/ADFA-LD.zip")])
+    classifier = load_classifier("default")
+    trace = next(
+        trace
+        for trace in from_adfa
+        if len(trace.tokens) < classifier.size
+        and classifier.score(cut(trace.tokens, classifier.size, classifier.stride))[0][0] > classifier.threshold
+    )
+    story = Story()
+    story.calls(7, " ".join(name_of(call).partition(":")[0] for call in trace.calls.tolist()))
+    daemon.configure(model="default", baseline="none")
+    daemon.start()
+    daemon.append(story.take())
+    assert ids(daemon.alerts(1)) == ids(daemon.scanned(daemon.log))

@@ -22,6 +22,7 @@ MAX_FILES = 256
 ROTATED_AWAY = "log rotated away"
 _HOLD = 0.4  # seconds for which a reader may keep calls back, waiting for lines that explain them
 _MISSING_GRACE = 2.0  # a rotation leaves no file for a moment
+_WRITER_GRACE = 10.0
 _FORGET_AFTER = 60.0
 _SILENT_AFTER = 3600.0
 _JUNK_LINES = 20
@@ -57,19 +58,26 @@ class _Pipe:
         self._is_input = path == STANDARD_INPUT
         self._descriptor = os.dup(sys.stdin.fileno()) if self._is_input else os.open(path, os.O_RDONLY | os.O_NONBLOCK)
         self.ended = False
+        self._had_writer = time.monotonic()
         self.capacity = CHUNK
         with suppress(OSError):  # it may be no pipe, or the system may allow no more
             self.capacity = fcntl.fcntl(self._descriptor, fcntl.F_GETPIPE_SZ)
             self.capacity = fcntl.fcntl(self._descriptor, fcntl.F_SETPIPE_SZ, CHUNK)
 
     def read(self) -> bytes:
-        if not select.select([self._descriptor], [], [], 0)[0]:
+        if self._is_input and not select.select([self._descriptor], [], [], 0)[0]:
             return b""
-        with suppress(BlockingIOError):
+        try:
             data = os.read(self._descriptor, CHUNK)
-            self.ended = self._is_input and not data
-            return data
-        return b""
+        except BlockingIOError:
+            self._had_writer = time.monotonic()
+            return b""
+        self.ended = self._is_input and not data
+        if data:
+            self._had_writer = time.monotonic()
+        elif not self._is_input and time.monotonic() - self._had_writer > _WRITER_GRACE:
+            raise OSError("nothing is writing to it")
+        return data
 
     def close(self) -> None:
         os.close(self._descriptor)
@@ -187,8 +195,9 @@ class LogSource(Source):
             opened.released = now
         elif file.reader.holding and now - opened.released >= _HOLD and len(data) < CHUNK:
             batches.append(file.reader.flush())
+        is_old = opened.failing_since and now - opened.failing_since > _FORGET_AFTER
         self.ended = isinstance(opened.stream, _Pipe) and opened.stream.ended
-        if self.ended or (self._is_pattern and opened.failing_since and now - opened.failing_since > _FORGET_AFTER):
+        if self.ended or (self._is_pattern and is_old and not os.path.lexists(file.path)):
             batches.append(file.reader.close())
             self._opened.pop(file.path).stream.close()
             del self.log.files[file.path]

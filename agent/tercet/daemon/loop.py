@@ -255,7 +255,11 @@ class Daemon:
         self._outbox += self._pipeline.release() + self._health.check()
         self._outbox.append(notice("stopped", "stopped", 10))
         self._checkpoint()
-        delivered = self._delivery.drain(patience)
+        sent = -1
+        while not (delivered := self._delivery.drain(patience)) and patience == _DRAIN_AT_END:
+            before, sent = sent, sum(output.sent for output in self._delivery.stats())
+            if sent in (0, before):
+                break
         self._health.publish(stopped=True)
         self._delivery.close()
         for source in self._sources.values():
