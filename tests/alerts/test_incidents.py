@@ -53,3 +53,12 @@ def test_a_storm_is_cut_short_and_every_incident_in_it_is_counted():
     records = judged(story)
     assert len(alerts_in(records)) == BURST
     assert records[-1]["tercet"]["repeats"] == 50
+
+
+def test_what_a_shell_starts_in_one_moment_is_one_incident_but_the_jobs_of_cron_are_not():
+    for launcher, expected in ("/bin/bash", 1), ("/usr/sbin/cron", 2):
+        story = Story()
+        parent = story.start(launcher)
+        story.calls(story.service(parent=parent, requests=1), SWEEP)
+        story.calls(story.service(parent=parent, requests=1), "setuid")
+        assert len(alerts_in(judged(story))) == expected

@@ -110,12 +110,12 @@ class Incidents:
         process = finding.process
         parent = process.lineage[0] if process.lineage and process.image.program else 0
         by = launcher(process.parent_program)
-        own = self.own.get(process.number, [])
         siblings = self.of_children.get(parent, []) if by != Launcher.INIT else []
-        family = [*own, *self.of_children.get(process.number, ())]
-        if parent and not by:
-            family += [*siblings, *self.own.get(parent, ())]
-        for incident in (*own, *family, *siblings):
+        family = [*self.own.get(process.number, ()), *self.of_children.get(process.number, ())]
+        if parent:
+            family += [incident for ancestor in process.lineage for incident in self.own.get(ancestor, ())]
+            family += siblings if by in (Launcher.NONE, Launcher.SHELL) else ()
+        for incident in (*family, *siblings):
             if signature in incident.signatures and (finding.time - incident.last.time < HOUR):
                 return incident
         # Something new must not hide in an incident that has been going on for long.

@@ -214,6 +214,7 @@ class LogSource(Source):
         self.rereadable = False
         opened = self._opened[file.path] = _Opened(_Pipe(file.path))
         file.reader.begin(file.path)
+        self._gaps.append(Batch(marks=[Gap(0, origin, "restart") for origin in file.origins]))
         return opened
 
     def _tail(self, file: File) -> Tail:

@@ -228,3 +228,12 @@ def test_one_off_programs_do_not_crowd_out_a_later_job(monkeypatch):
     baseline = healthy()
     assert len(alerts_in(judged(story, baseline))) == 1
     assert len(baseline.profiles) == 8
+
+
+def test_a_service_may_restart_itself_in_place():
+    story = Story()
+    pid = story.service()
+    story.line(pid, f'execve("{SERVICE}", ["service"], 0x7ffd /* 3 vars */) = 0')
+    story.calls(pid, LOADING)
+    story.serve(pid)
+    assert judged(story) == []

@@ -66,6 +66,8 @@ class Starts:
         if child is None and profile.enforced:
             child = profile.start_of([self.baseline.profiles[n].name for n in self.baseline.of_program(known_as)])
         if child is None and profile.enforced and not kind:
+            if start.process.number == owner.number and names.alike(known_as[0], profile.name):
+                return True  # it restarted itself, as daemons do after an upgrade
             self.findings.append(Finding(start.position, start.time, owner, "start", 1, 1, child=start.process))
             return False
         child = child or known_as[0]
