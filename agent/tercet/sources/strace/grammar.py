@@ -61,7 +61,9 @@ _CLONE_FLAGS = re.compile(rb"flags=(?:(0x[0-9a-f]+)|[\w|]*CLONE_THREAD)")
 _CLONE_THREAD = 0x10000
 _STANDARD_WRITE = re.compile(rb'write\([12](?:<[^"]*>)?, ' + _STRING + rb"(\.\.\.)?, (\d.*)", re.DOTALL)
 _AFTER_STRING = Grammar(rb'"(?:\.\.\.)?,\ \d+(?:\)\ +=|\ <[ud])', {})  # as it goes on with no output in between
-NOTICE = re.compile(rb"Process (\d{1,8}) (attached|detached)(?: with \d+ threads| - interrupt to quit)?$")
+NOTICE = re.compile(
+    rb"Process (\d{1,8}) (attached|detached)(?: with \d+ threads| - interrupt to quit| \(waiting for parent\))?$"
+)
 SUPERSEDER = re.compile(rb"by execve in pid (\d{1,8})")
 CHATTER = re.compile(
     rb"\s*$|\S*strace: |\[ Process PID=|Process \d+ |System call usage summary| \* \d+ bytes in buffer"

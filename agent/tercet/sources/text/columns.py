@@ -11,6 +11,7 @@ from tercet.arrays import Bytes, Flags, Ints, Words, equal_rows, map_distinct, n
 MARGIN = 640  # blanks around the chunk, so that fixed-width loads near its ends stay inside the buffer
 MAX_SPAN = 256
 _MAX_COMPARED = 512
+_FARTHEST = 1024
 _BLANKS = b" " * MARGIN
 # Row n keeps the low nibbles of the last n bytes.
 _DIGIT_MASKS = {
@@ -108,7 +109,8 @@ class Text:
         return self.number(starts + lengths, lengths), lengths
 
     def find(self, needle: bytes, starts: Ints, ends: Ints, width: int = 128) -> Ints:
-        """The offset just past the first `needle` (two to eight bytes) between each start and end, or -1."""
+        """The offset just past the first `needle` (two to eight bytes) near each start and before its end, or -1."""
+        ends = np.minimum(ends, starts + _FARTHEST)
         found: Ints = starts[:0]
         looking = None
         while len(starts):

@@ -11,7 +11,7 @@ from tercet.sources.text.columns import MARGIN, Text
 # A reader needs the two ends of a line, so the middle of a longer one is dropped rather than kept in memory.
 MAX_LINE = 1 << 20
 _KEPT_END = 4096
-_LINES_AT_ONCE = 32768
+_LINES_AT_ONCE = 16384
 BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 
 
