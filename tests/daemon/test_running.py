@@ -76,6 +76,8 @@ def test_a_pattern_reads_each_file_once_though_it_is_rotated_within_the_pattern(
     daemon.alerts(4)
     time.sleep(1.5)
     assert len(daemon.alerts()) == 4
+    (daemon.folder / "old.log").write_bytes(shell_story(story))  # a new log, in an inode that was read before
+    daemon.alerts(5)
 
 
 def test_a_fifo_outlives_its_writers_and_downtime_is_reported(daemon):

@@ -8,7 +8,7 @@ import stat
 import sys
 import time
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from tercet.batch import Batch, Gap, Open, Origins
 from tercet.daemon.config import STANDARD_INPUT
@@ -46,13 +46,13 @@ class Log:
     files: dict[str, File] = field(default_factory=dict)
     unread: Unread = field(default_factory=Unread)
     calls: int = 0
-    finished: list[int] = field(default_factory=list)  # inodes that were read and then renamed, and may still match
+    finished: list[Place] = field(default_factory=list)  # of files that were renamed, and may still match the pattern
 
 
 class _Pipe:
     """Has the parts of Tail that a source uses."""
 
-    behind = 0
+    behind, is_rotated = 0, False
 
     def __init__(self, path: str) -> None:
         self._is_input = path == STANDARD_INPUT
@@ -153,8 +153,9 @@ class LogSource(Source):
 
     def _pace(self, fresh: int, elapsed: float) -> float:
         """A file can wait, but a full pipe stops its writer, so that is read when it is about a quarter full."""
-        rooms = [opened.stream.capacity for opened in self._opened.values() if isinstance(opened.stream, _Pipe)]
-        if fresh >= min(rooms, default=CHUNK) * 0.9 or self.behind >= CHUNK:
+        streams = [opened.stream for opened in self._opened.values()]
+        rooms = [stream.capacity for stream in streams if isinstance(stream, _Pipe)]
+        if fresh >= min(rooms, default=CHUNK) * 0.9 or any(stream.is_rotated for stream in streams):
             return 0
         return min(elapsed * min(rooms) / 4 / fresh, 2 * self.interval + 0.01, INTERVAL) if rooms else INTERVAL
 
@@ -162,19 +163,17 @@ class LogSource(Source):
         files = self.log.files
         paths = sorted(glob.glob(self.log.pattern)) if self._is_pattern else [_unescaped(self.log.pattern)]
         known = {*paths, *files}
-        taken = {*self.log.finished, *(file.place.inode for file in files.values())}
+        taken = [*self.log.finished, *(file.place for file in files.values())]
         self._crowded = False
         for path in paths:
             rotated = ROTATED.fullmatch(path)
             if path in files or (rotated and rotated[1] in known):
                 continue
-            with suppress(FileNotFoundError):
-                if self._is_pattern and (os.path.isdir(path) or os.stat(path).st_ino in taken):
-                    continue
-                self._crowded = len(files) >= MAX_FILES
-                if not self._crowded:
-                    reader = LOG_READERS[self.log.format](self._origins, unread=self.log.unread)
-                    files[path] = File(path, reader)
+            if self._is_pattern and (os.path.isdir(path) or _was_read(path, taken)):
+                continue
+            self._crowded = len(files) >= MAX_FILES
+            if not self._crowded:
+                files[path] = File(path, LOG_READERS[self.log.format](self._origins, unread=self.log.unread))
 
     def _read(self, file: File, now: float) -> list[Batch]:
         opened = self._opened.get(file.path)
@@ -199,6 +198,7 @@ class LogSource(Source):
         self.ended = isinstance(opened.stream, _Pipe) and opened.stream.ended
         if self.ended or (self._is_pattern and is_old and not os.path.lexists(file.path)):
             batches.append(file.reader.close())
+            self._finish(file)
             self._opened.pop(file.path).stream.close()
             del self.log.files[file.path]
         elif not file.place.inode and not file.is_pipe:
@@ -218,13 +218,8 @@ class LogSource(Source):
         return opened
 
     def _tail(self, file: File) -> Tail:
-        inode = file.place.inode
-
         def on_new_file(missing: str) -> None:
-            nonlocal inode
-            if self._is_pattern and inode and inode != file.place.inode:
-                self.log.finished = [*self.log.finished, inode][-MAX_FILES:]
-            inode = file.place.inode
+            self._finish(file)
             file.reader.begin(file.path)
             self.rotations += 1
             if missing:
@@ -235,6 +230,10 @@ class LogSource(Source):
                 self.remarks.append(f"calls may be missing from {file.path}: {missing} before it was read to its end")
 
         return Tail(file.path, file.place, on_new_file)
+
+    def _finish(self, file: File) -> None:
+        if self._is_pattern and file.place.offset:
+            self.log.finished = [*self.log.finished, replace(file.place)][-MAX_FILES:]
 
     def _noting(self, file: File, batch: Batch) -> Batch:
         file.origins.update(mark.origin for mark in batch.marks if type(mark) is Open)
@@ -253,6 +252,16 @@ class LogSource(Source):
         if now - self._heard > _SILENT_AFTER:
             return f"nothing has been written to {self.name} for over an hour"
         return ""
+
+
+def _was_read(path: str, places: list[Place]) -> bool:
+    """Under another name. Its inode alone would not tell, since a new file often gets that of a deleted one."""
+    with suppress(OSError):
+        status = os.stat(path)
+        if stat.S_ISREG(status.st_mode) and (same := [place for place in places if place.inode == status.st_ino]):
+            with open(path, "rb") as stream:
+                return any(place.is_in(stream) for place in same)
+    return False
 
 
 def _mode(path: str) -> int:

@@ -38,7 +38,7 @@ class Place:
 
 
 class Tail:
-    """`on_new_file` is called before the first bytes of each file, with a reason if some before it may be missing."""
+    """`on_new_file` is called before the place moves to each file, with a reason if some bytes may be missing."""
 
     def __init__(self, path: str, place: Place, on_new_file: Callable[[str], None]) -> None:
         self.path, self.place = path, place
@@ -53,6 +53,11 @@ class Tail:
         sizes = [os.fstat(stream.fileno()).st_size for stream in (self._stream, *self._later) if stream]
         return max(sum(sizes) - self.place.offset, 0)
 
+    @property
+    def is_rotated(self) -> bool:
+        """Later files are waiting."""
+        return bool(self._later)
+
     def read(self) -> bytes:
         """The next bytes, if any. Raises one of READ_ERRORS if there is no file, or it cannot be read."""
         if self._stream and not self._later and not self.place.is_in(self._stream):
@@ -65,7 +70,11 @@ class Tail:
             self._find()
         # A writer goes on in a renamed file until it is told, so that is left only once a later one has bytes.
         while any(os.fstat(stream.fileno()).st_size for stream in self._later):
-            if (data := self._take()) or (data := self._next_file("") or self._take()):
+            if data := self._take():
+                return data
+            if self._later:
+                self._next_file("")
+            if data := self._take():
                 return data
         self._close_later()
         return b""
@@ -90,22 +99,22 @@ class Tail:
         except READ_ERRORS as error:
             if not self._later:
                 raise
-            return self._next_file(f"a rotated file is damaged ({error})") or self._take()
+            self._next_file(f"a rotated file is damaged ({error})")
+            return self._take()
         if data:
             self._recent = (self._recent + data[-_ANCHOR:])[-_ANCHOR:]
             place.offset, place.anchor = place.offset + len(data), zlib.crc32(self._recent)
             place.modified = os.fstat(self._stream.fileno()).st_mtime_ns
         return data
 
-    def _next_file(self, missing: str) -> bytes:
+    def _next_file(self, missing: str) -> None:
         if self._stream:
             self._stream.close()
         self._stream, self._recent = self._later.popleft(), b""
         self._stream.seek(0)
+        self._on_new_file(missing)
         status = os.fstat(self._stream.fileno())
         self.place.inode, self.place.offset, self.place.modified = status.st_ino, 0, status.st_mtime_ns
-        self._on_new_file(missing)
-        return b""
 
     def _find(self) -> bool:
         """Open the file that holds the place, and all that follow it. False if a rotation is under way."""
