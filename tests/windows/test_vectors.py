@@ -18,7 +18,7 @@ def reference_counts(window, grams, parts):
     for end in range(len(names)):
         for length in (1, 2, 3):
             gram = tuple(names[max(end - length + 1, 0) : end + 1])
-            if len(gram) == length and "" not in gram:
+            if end % (len(names) // parts) + 1 >= length and "" not in gram:
                 column = FIRST_GRAM + grams.index(gram) if gram in grams else length
                 counts[end * parts // len(names), column] += 1
     return counts
@@ -47,6 +47,16 @@ def random_grams(chance):
 def test_counts_match_the_reference(seed, size, parts):
     chance = np.random.default_rng(seed)
     grams, windows = random_grams(chance), random_windows(chance, size)
+    expected = [reference_counts(window, grams, parts) for window in windows]
+    assert np.array_equal(Vectorizer(grams, FOLDS, size, parts).counts(windows), expected)
+
+
+@pytest.mark.parametrize(("size", "parts", "stride"), [(64, 4, 32), (64, 4, 16), (60, 5, 36), (512, 4, 256)])
+def test_windows_that_overlap_or_repeat_match_the_reference(size, parts, stride):
+    chance = np.random.default_rng(0)
+    grams = random_grams(chance)
+    calls = np.concatenate([np.zeros(size - 1), chance.choice(tokens_named(NAMES), 3 * size), [2, 3] * 2 * size])
+    windows = np.lib.stride_tricks.sliding_window_view(calls.astype(np.uint8), size)[::stride]
     expected = [reference_counts(window, grams, parts) for window in windows]
     assert np.array_equal(Vectorizer(grams, FOLDS, size, parts).counts(windows), expected)
 

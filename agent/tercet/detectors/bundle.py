@@ -30,7 +30,7 @@ class Features:
     fewest_kinds: int  # nor is a window with fewer distinct calls, clock reads aside
     folds: dict[str, str]  # tokens that this model reads as another
     grams: list[str]  # each of one to three tokens, separated by spaces
-    scaling: str = "log1p, inside the model"
+    scaling: str = "square root, inside the model"
 
     def split_grams(self) -> list[Gram]:
         return [tuple(gram.split()) for gram in self.grams]

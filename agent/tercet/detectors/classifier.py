@@ -14,6 +14,7 @@ from tercet.windows.vectors import FIRST_GRAM, Evidence, Vectorizer
 Remark = Callable[[str], None]
 
 _GRAMS_EXPLAINED = 3
+_WINDOWS_AT_ONCE = 256
 
 
 def _ignore(_: str) -> None:
@@ -58,13 +59,13 @@ class Classifier:
         """Each window's probability of an attack (0 where it is no evidence), and its likeliest of `families`."""
         attacks = np.zeros((len(windows), len(self.families)), np.float32)
         rows = np.flatnonzero(self._evidence(windows))
-        for start in range(0, len(rows), self._batch):
-            some = rows[start : start + self._batch]
+        for start in range(0, len(rows), _WINDOWS_AT_ONCE):
+            some = rows[start : start + _WINDOWS_AT_ONCE]
             attacks[some] = self._probabilities(self._vectorizer.counts(windows[some]))[:, 1:]
         return np.minimum(attacks.sum(axis=1), 1), attacks.argmax(axis=1)
 
     def explain(self, window: Bytes) -> list[str]:
-        """Of the window's most frequent trigrams, those whose removal makes it look most normal."""
+        """Of the window's most frequent trigrams (or pairs, with none listed), those it looks most normal without."""
         counts = self._vectorizer.counts(window[None])
         totals = counts[0].sum(axis=0, dtype=np.int64)
         totals *= self._gram_lengths == self._gram_lengths[totals > 0].max(initial=0)

@@ -84,7 +84,7 @@ class Corpus:
 @dataclass(frozen=True)
 class Trained:
     bundle: Bundle
-    merit: float  # the share of the validation attacks that it detects
+    merit: tuple[float, float]  # on validation data: the share of attacks detected, then of normal samples left alone
     details: dict[str, Any]  # for metrics.json
 
 
@@ -150,7 +150,9 @@ class Trainer:
             "parameters": trainable_parameters(model),
             "microseconds": exported.microseconds,
         }
-        return Trained(bundle, detected, {"cost": cost, "export": exported.summary(), "threshold": threshold})
+        return Trained(
+            bundle, (detected, 1 - alarms), {"cost": cost, "export": exported.summary(), "threshold": threshold}
+        )
 
     def _export(self, model: keras.Model, candidates: list[float], name: str) -> tuple[float, Export]:
         """At the first threshold that passes the check, which one borderline sample can fail."""

@@ -9,7 +9,7 @@ terms: Trained on its owner's recordings and on Tercet's lab recordings (Apache-
 window: 512 # calls; at most 512
 stride: 256 # at most half the window
 parts: 4 # the steps in which a network reads a window
-columns: 640 # of a part's vector: the commonest calls, pairs and trigrams
+columns: 384 # of a part's vector: the commonest calls, pairs and trigrams
 fewest_calls: 64 # a shorter task is no evidence
 fewest_kinds: 5 # nor is a window with fewer distinct calls, clock reads aside
 folds: {} # tokens that the model reads as another, such as {readv: read}
