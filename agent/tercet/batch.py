@@ -151,11 +151,19 @@ def split(batch: Batch, at: int) -> tuple[Batch, Batch]:
     )
 
 
+def _with_few_marks(batch: Batch, marks: int) -> Iterator[Batch]:
+    """Each mark costs the pipeline as much memory as a hundred calls."""
+    while len(batch.marks) > 2 * marks and batch.marks[marks].at < len(batch):
+        part, batch = split(batch, batch.marks[marks].at)
+        yield part
+    yield batch
+
+
 def coalesce(batches: Iterable[Batch], calls: int = 49152, marks: int = 2048) -> Iterator[Batch]:
     """Join small batches, so that the fixed cost of each stage is spread over many calls."""
     waiting: list[Batch] = []
     call_count = mark_count = 0
-    for batch in batches:
+    for batch in (part for whole in batches for part in _with_few_marks(whole, marks)):
         waiting.append(batch)
         call_count += len(batch)
         mark_count += len(batch.marks)

@@ -14,7 +14,7 @@ from tercet.sources.text.lines import BYTE_ORDER_MARK, Unread
 from tercet.syscalls.calls import ARCHITECTURES, call_id, numbering, resolve
 from tercet.syscalls.vocabulary import UNKNOWN, token_of
 
-_BYTES_AT_ONCE = 96 << 10
+_BYTES_AT_ONCE = 64 << 10
 _TRACES_AT_ONCE = 1024
 _SHORT_LINE = 200
 _OTHER_LINES = 5

@@ -48,13 +48,15 @@ class Slider:
         offsets = np.concatenate(([0], np.cumsum(pieces.lengths)))
         # A slot may be handed on within the batch, so state that another piece will overwrite is read first.
         seen = np.where(pieces.first, 0, self.seen[pieces.slots])
-        ending, beginning = pieces.slots[pieces.last & ~pieces.first], pieces.slots[pieces.first & ~pieces.last]
-        handed_on = len(seen) > _RUNS_AT_ONCE and not set(ending.tolist()).isdisjoint(beginning.tolist())
-        old_tails = self.tails.copy() if handed_on else self.tails
+        taken = np.zeros(len(self.seen), np.bool_)
+        taken[pieces.slots[pieces.first & ~pieces.last]] = len(seen) > _RUNS_AT_ONCE
+        handing = np.flatnonzero(~pieces.first & taken[pieces.slots])
+        handed = self.latest(pieces.slots[handing])
         for low in range(0, len(seen), _RUNS_AT_ONCE):
             part = slice(low, low + _RUNS_AT_ONCE)
             lengths, slots = pieces.lengths[part], pieces.slots[part]
-            tails = rows_at(old_tails, slots * self.size, self.size)
+            tails, here = self.latest(slots), (handing >= low) & (handing < part.stop)
+            tails[handing[here] - low] = handed[here]
             tails[pieces.first[part]] = 0
             line, starts = self._line_up(tails, pieces.tokens[offsets[low] : offsets[low + len(slots)]], lengths)
             piece, reach, closing = self._ends(seen[part], lengths, pieces.last[part])

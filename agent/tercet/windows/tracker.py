@@ -75,6 +75,7 @@ class Tracker:
         calls = batch.call.take(order)
         self._tokens = TOKEN_OF.take(calls)
         self._order = order
+        self._routine = b""  # a flag for each call, once it is needed
         self._starts: list[Start] = []
         # End to end, a row for each run: task, process, key, id, slot, phase, opens, closes, closed at.
         self._rows: list[Any] = [GOES_ON] * (_ROW * (len(bounds) - 1))
@@ -134,14 +135,14 @@ class Tracker:
         self.position += len(batch)
         self.runs += len(tasks)
         self.starts += len(self._starts)
-        del self._rows, self._empty_rows, self._order, self._tokens, self._starts
+        del self._rows, self._empty_rows, self._order, self._tokens, self._starts, self._routine
         return runs
 
     def _judge_coverage(self, coverage: Coverage, low: int, high: int) -> None:
         coverage.calls += high - low
-        routine = _IS_ROUTINE.take(self._tokens[low:high])
-        if routine.any():
-            coverage.since = min(coverage.since, self.position + self._order.item(low + routine.argmax()))
+        self._routine = self._routine or _IS_ROUTINE.take(self._tokens).tobytes()
+        if (first := self._routine.find(1, low, high)) >= 0:
+            coverage.since = min(coverage.since, self.position + self._order.item(first))
 
     def _exit(self, mark: Exit) -> None:
         self._remove(mark.task, mark.at, mark.evicted)
