@@ -76,7 +76,7 @@ def test_a_shipped_model_runs_on_swiftshader_with_no_fallback(name):
 
 def test_with_no_gpu_the_cpu_carries_on(monkeypatch, capfd):
     monkeypatch.setenv("VK_ICD_FILENAMES", os.devnull)
-    assert "accelerator gpu is not used" in reason_for_the_cpu("gpu")
+    assert "needs a recent Vulkan driver" in reason_for_the_cpu("gpu")
     assert capfd.readouterr() == ("", "")
 
 

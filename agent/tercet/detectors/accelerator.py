@@ -76,7 +76,10 @@ class GpuRunner(Runner):
         super().__init__(model)
         options = Options(hardware_accelerators=HardwareAccelerator.GPU, gpu_options=GpuOptions(enforce_f32=True))
         quiet = Environment.create(min_logger_severity=LogSeverity.ERROR)  # or it announces its end on standard error
-        self._compiled = CompiledModel.from_buffer(model, environment=quiet, options=options)
+        try:
+            self._compiled = CompiledModel.from_buffer(model, environment=quiet, options=options)
+        except RuntimeError:  # its message holds only places in LiteRT's source
+            raise RuntimeError("LiteRT found no GPU that takes the model (it needs a recent Vulkan driver)") from None
         if not self._compiled.is_fully_accelerated():
             raise RuntimeError("the GPU cannot run every operator of the model")
         self._buffers: Any = self._compiled.create_input_buffers(0), self._compiled.create_output_buffers(0)
