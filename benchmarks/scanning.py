@@ -82,7 +82,7 @@ def measure(case: str, folder: Path, repeats: int, every_command: bool) -> None:
 @click.option("--shared", default="../shared", help="The folder with the public data and logs.")
 @click.option("--keep", type=Path, help="Keep the inputs in this folder, and use those that are there.")
 @click.option("--scale", default=1.0, help="Multiplies the size of the inputs.")
-@click.option("--repeats", default=3, help="The best of so many runs counts.")
+@click.option("--repeats", default=2, help="The best of so many runs counts.")
 @click.option("--scan-only", is_flag=True, help="Leave out the other models and commands.")
 def main(
     patterns: tuple[str, ...], shared: str, keep: Path | None, scale: float, repeats: int, scan_only: bool

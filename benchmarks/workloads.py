@@ -3,6 +3,7 @@
 Each case writes FOLDER/input, and FOLDER/sample for a baseline to be learned from.
 """
 
+import fnmatch
 import gzip
 import lzma
 import random
@@ -91,6 +92,16 @@ def short_lives(count: int) -> Iterator[bytes]:
     return (life % {b"pid": 10000 + child, b"time": 1.8e9 + child / 1000} for child in range(count))
 
 
+def unseen_ends(count: int) -> Iterator[bytes]:
+    """As rules on execve alone record them: processes that start, and are never seen to end."""
+    call, title = as_audit(b"400 1.0 execve(\n").splitlines(keepends=True)
+    yield call + title
+    head = re.compile(rb"audit\(.*?\)")
+    start = call.replace(b"ppid=1 pid=400", b"ppid=400 pid=%(pid)d").replace(b"python3.11", b"true") + title
+    start = head.sub(b"audit(%(time).3f:%(serial)d)", start.replace(b'"tercet"', b'"exec"'))
+    yield from (start % {b"pid": 10000 + n, b"time": 1.8e9 + n / 100, b"serial": n + 2} for n in range(count))
+
+
 class Maker:
     def __init__(self, shared: Path, folder: Path, scale: float) -> None:
         self.shared, self.input, self.sample, self.scale = shared, folder / "input", folder / "sample", scale
@@ -134,11 +145,16 @@ class Maker:
                 (self.input / f"trace.{int(pid)}").write_bytes(b"".join(lines))
 
     def traces(self) -> list[bytes]:
+        """All of ADFA-LD. Its training traces become the sample."""
+        self.sample.mkdir(exist_ok=True)
         with zipfile.ZipFile(self.shared / "data" / "adfa-ld" / "ADFA-LD.zip") as archive:
-            self.sample.write_bytes(b" ".join(archive.read(n) for n in archive.namelist() if "/UTD-" in n))
-            return [
-                archive.read(name) for name in archive.namelist() if "_Data_Master" in name and name.endswith(".txt")
-            ]
+            traces = {name: archive.read(name) for name in fnmatch.filter(archive.namelist(), "*_Master/*.txt")}
+        for name in fnmatch.filter(traces, "*/Training_*"):
+            (self.sample / Path(name).name).write_bytes(traces[name])
+        return list(traces.values())
+
+    def one_trace(self) -> None:
+        self.input.write_bytes(b" ".join(self.traces() * int(1 + 8 * self.scale)))
 
     def folder(self, traces: Iterable[bytes], count: float) -> None:
         self.input.mkdir()
@@ -173,8 +189,9 @@ CASES: dict[str, Callable[[Maker], None]] = {
     "audit-ausearch-i": lambda make: make.audit(make.dense("ausearch-i")),
     "audit-journal": lambda make: make.audit(make.dense("journald-short-iso-precise")),
     "audit-10000-tasks": lambda make: make.audit(as_audit(interleaved(make.service, 10000, split=False))),
+    "audit-million-pids": lambda make: make.write(unseen_ends(1000), unseen_ends(int(1e6 * make.scale))),
     "adfa": lambda make: make.folder(make.traces(), 60000),
-    "adfa-one-task": lambda make: make.write([b" ".join(make.traces())], make.traces() * int(1 + 8 * make.scale)),
+    "adfa-one-task": lambda make: make.one_trace(),
     "adfa-small-files": lambda make: make.folder((b" ".join(trace.split()[:80]) for trace in make.traces()), 100000),
     "adfa-zip": lambda make: make.copy("adfa-ld/ADFA-LD.zip"),
     "adfa-plaid": lambda make: make.copy("plaid/PLAID.tar.xz"),

@@ -50,6 +50,13 @@ def test_traces_of_any_length_keep_their_own_calls(tmp_path):
     assert found == {path: [names[call] for call in calls] for path, calls in traces.items()}
 
 
+@pytest.mark.parametrize("last", ["7", "1000"], ids=["by value", "by word"])
+def test_every_number_of_up_to_three_digits(last):
+    numbers, names = [*range(999, -1, -1), 5, 100, 5], numbering("i386")
+    found = events_in(" ".join(map(str, numbers)) + " " + last)[:-1]
+    assert [event["syscall"] for event in found] == [names.get(number, f"syscall_{number}") for number in numbers]
+
+
 def test_the_task_of_a_trace_is_its_path(tmp_path):
     (tmp_path / "a.txt").write_text("5 3")
     assert events(tmp_path)[0] == {"task": str(tmp_path / "a.txt"), "syscall": "open", "token": "open"}

@@ -74,6 +74,7 @@ class TraceReader:
         self._origin = self.origins.new()
         self._opening: list[Mark] = [Open(0, self._origin, "thread")]
         self._traces = 0
+        self._by_number = np.full(1000, -1)
         self._parts: list[bytes] = []
         self._size = 0
         # The files with bytes in `_parts`, and their offsets there. The first may have begun in an earlier batch.
@@ -114,10 +115,7 @@ class TraceReader:
 
     def _read(self, rest: bytes) -> Batch:
         text = Text(*self._parts)
-        blank = (text.data <= ord(" ")) | (text.data == ord(",")) | (text.data == ord(";")) | (text.data == ord('"'))
-        edges = np.flatnonzero(blank[1:] != blank[:-1])
-        starts = edges[::2] + 1
-        calls = text.classify(starts, edges[1::2] - edges[::2], lambda word: _call(self.arch, word))
+        starts, calls = self._short_numbers(text) or self._words(text)
         offsets = np.array(self._offsets, np.int64) + MARGIN
         if calls.min(initial=0) == _NOT_A_CALL:
             kept = self._without_junk(text, starts, calls, offsets)
@@ -140,6 +138,32 @@ class TraceReader:
             [0],
         )
         return Batch(tasks.repeat(np.diff(firsts, append=len(starts))), calls.astype(np.uint16), None, marks)
+
+    def _words(self, text: Text) -> tuple[Ints, Ints]:
+        """The place and the call of each word."""
+        data = text.data
+        blank = (data <= ord(" ")) | (data == ord(",")) | (data == ord(";")) | (data == ord('"'))
+        edges = np.flatnonzero(blank[1:] != blank[:-1])
+        starts = edges[::2] + 1
+        return starts, text.classify(starts, edges[1::2] - edges[::2], lambda word: _call(self.arch, word))
+
+    def _short_numbers(self, text: Text) -> tuple[Ints, Ints] | None:
+        """The same, if every word is a number of up to three digits: then its value is an index."""
+        digits = text.data - np.uint8(ord("0"))
+        is_digit = digits < 10
+        pairs = is_digit[1:] & is_digit[:-1]
+        if np.any((text.data > ord(" ")) != is_digit) or np.any(pairs[2:] & pairs[:-2]):
+            return None
+        digits *= is_digit
+        values = (digits[:-2] * pairs[:-1]) * np.uint16(100) + (digits[1:-1] * np.uint8(10) + digits[2:])
+        lasts = np.flatnonzero(is_digit[2:-1] > is_digit[3:])
+        values = values.take(lasts).astype(np.intp)
+        calls = self._by_number.take(values)
+        if calls.min(initial=0) < 0:
+            new = list(set(values[calls < 0].tolist()))
+            self._by_number[new] = [resolve(self.arch, number) for number in new]
+            calls = self._by_number.take(values)
+        return lasts + 2, calls
 
     def _line_at(self, text: Text, offsets: Ints, at: int) -> int:
         file = int(np.searchsorted(offsets, at, "right")) - 1

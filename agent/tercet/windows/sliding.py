@@ -6,6 +6,7 @@ has a single window, padded on the left with zeros.
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from tercet.arrays import Bytes, Flags, Ints, overlapping, ramps, rows_at
 
 _RUNS_AT_ONCE = 1024  # with `_WINDOWS_AT_ONCE`, bounds the temporaries
 _WINDOWS_AT_ONCE = 1024
+_WORTH_A_SLICE = 48  # calls in a piece
 
 
 @dataclass(slots=True)
@@ -96,13 +98,15 @@ class Slider:
     def _line_up(self, tails: Bytes, tokens: Bytes, lengths: Ints) -> tuple[Bytes, Ints]:
         """One array with each piece straight after its tail, and where each tail starts in it."""
         starts = np.cumsum(lengths + self.size) - lengths - self.size
+        if len(tokens) > _WORTH_A_SLICE * len(lengths):
+            ends, calls = np.cumsum(lengths).tolist(), tokens.tobytes()
+            parts = [b""] * (2 * len(lengths))
+            parts[0::2] = tails.view(f"V{self.size}").ravel().tolist()
+            parts[1::2] = [calls[low:high] for low, high in pairwise([0, *ends])]
+            return np.frombuffer(b"".join(parts), np.uint8), starts
         line = np.empty(tails.size + len(tokens), np.uint8)
-        if 4 * len(tokens) < tails.size:
-            shifts = np.arange(self.size, tails.size + 1, self.size).repeat(lengths.astype(np.intp))
-            line[shifts + np.arange(len(tokens))] = tokens
-        else:
-            spans = np.stack((np.full(len(lengths), self.size), lengths), axis=1).astype(np.intp)
-            line[np.repeat(np.tile([False, True], len(lengths)), spans.ravel())] = tokens
+        shifts = np.arange(self.size, tails.size + 1, self.size).repeat(lengths.astype(np.intp))
+        line[shifts + np.arange(len(tokens))] = tokens
         overlapping(line, self.size)[starts] = tails.view(f"V{self.size}").ravel()
         return line, starts
 
