@@ -108,6 +108,13 @@ def test_a_child_has_its_parent_and_a_reused_pid_is_a_new_process():
     assert [(mark.at, mark.task & PID_MASK) for mark in marks(log, Exit)] == [(2, 501)]
 
 
+def test_a_fork_ends_an_older_process_with_its_childs_pid_wherever_the_log_is_cut():
+    fork = record(2, 500, CLONE, exe="/bin/parent", result=501, time=1_700_000_009_000_000)
+    lines = [record(1).encode(), fork.encode(), record(3).encode(), record(4, 502).encode()]
+    assert read_in_pieces("audit", [b"".join(lines)]) == read_in_pieces("audit", lines)
+    assert [mark.task & PID_MASK for mark in marks(record(1) + fork, Exit)] == [501]
+
+
 def test_an_orphan_and_an_upgraded_program_stay_the_same_process():
     assert not marks(record(1, ppid=400) + record(2, ppid=1) + record(3, exe="/opt/demo (deleted)"), Exit)
 

@@ -50,6 +50,7 @@ def test_a_failed_execve_changes_nothing():
         ('execve("/usr/bin/python3", ["python3", "-u", "app.py"], 0x1 /* 2 vars */)', "/usr/bin/python3", "app.py"),
         (r'execve("\x2f\x62\x69\x6e\x2f\x61", ["\x61"], [/* 2 vars */])', "/bin/a", ""),
         (r'execve("/opt/caf\303\251", ["x"], NULL)', "/opt/café", ""),
+        (r'execve("/a\q\777\x", ["x"], NULL)', "/aq\udcffx", ""),
         ('execve(pathname="/bin/sh", argv=["sh", "run.sh"], envp=NULL)', "/bin/sh", "run.sh"),
         ('execveat(3</opt/a, b>, "run", ["run"], NULL, 0)', "run", ""),
         ('execveat(3, "", ["run"], NULL, AT_EMPTY_PATH)', "(descriptor)", ""),

@@ -8,7 +8,7 @@ from itertools import islice, pairwise
 import numpy as np
 
 from tercet.arrays import Bytes, Flags, Ints, changes, map_distinct
-from tercet.batch import PID_BITS, PID_MASK, Close, Gap, Open, Seen
+from tercet.batch import PID_BITS, PID_MASK, Close, Fork, Gap, Open, Seen
 from tercet.errors import TercetError
 from tercet.sources.audit import grammar, stamps
 from tercet.sources.audit.callers import read_callers
@@ -122,14 +122,23 @@ class AuditReader(LogReader):
         self._hold(rows + lines.first, task, call, time)
 
         token = TOKEN_OF.take(call)
-        telling = np.flatnonzero(_may_tell(task, token, ppid, exe))
-        columns = (rows, task, ppid, token, time, exe, matches.end())
-        for row, key, parent, name, now, index, start in zip(*(c.take(telling).tolist() for c in columns), strict=True):
-            path, plain = names[index]
-            if name not in _MILESTONES and self.processes.knows(key, parent, path):
-                continue
-            if naming := self._follow_process(records, row, key, parent, name, now, path, plain, start):
-                namings.append(naming)
+        telling = _may_tell(task, token, ppid, exe)
+        columns = (np.arange(len(rows)), rows, task, ppid, token, time, exe, matches.end())
+        while len(left := np.flatnonzero(telling)):
+            telling[left] = False
+            for at, row, key, parent, name, now, index, start in zip(*(c[left].tolist() for c in columns), strict=True):
+                path, plain = names[index]
+                if name not in _MILESTONES and self.processes.knows(key, parent, path):
+                    continue
+                marks_before = len(self._marks)
+                if naming := self._follow_process(records, row, key, parent, name, now, path, plain, start):
+                    namings.append(naming)
+                last = self._marks[-1] if name == _CLONE and len(self._marks) > marks_before else None
+                if isinstance(last, Fork) and last.task != key:  # a pid was reused, so its next record tells too
+                    following = np.flatnonzero(task[at:] == last.task)[:1] + at
+                    if len(following) and following[0] not in left:
+                        telling[following] = telling[left[left > at]] = True
+                        break
         return damaged
 
     def _follow_process(

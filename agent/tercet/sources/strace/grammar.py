@@ -1,6 +1,5 @@
 """What a line of strace says, apart from any other line."""
 
-import codecs
 import os
 import re
 from dataclasses import dataclass
@@ -47,6 +46,8 @@ _RESUME_HEAD = re.compile(rb"<\.\.\. ([a-z_0-9?]+)")
 _LABEL = re.compile(rb"\[pid +\d+[\]<]")
 
 _STRING = rb'"([^"\\]*(?:\\.[^"\\]*)*)"'
+_ESCAPE = re.compile(rb"\\(?:x([0-9a-f]{2})|([0-7]{1,3})|(.))")
+_CONTROLS = bytes.maketrans(b"fnrtv", b"\f\n\r\t\v")
 _EXECVE = re.compile(rb'execve(?:at\([^"]*|\((?:\w+=)?)' + _STRING + rb"(?:\.\.\.)?, (?:\w+=)?")
 _ARGUMENT = re.compile(rb"(?:\[|, )" + _STRING + rb"(\.\.\.)?")
 UNKNOWN_PROGRAM = Program("(unknown)")
@@ -178,7 +179,12 @@ def makes_thread(text: bytes) -> bool:
 
 
 def _unescaped(string: bytes) -> bytes:
-    return codecs.escape_decode(string, "replace")[0] if b"\\" in string else string
+    return _ESCAPE.sub(_escaped_byte, string) if b"\\" in string else string
+
+
+def _escaped_byte(escape: re.Match[bytes]) -> bytes:
+    hexadecimal, octal, letter = escape.groups()
+    return letter.translate(_CONTROLS) if letter else bytes([int(octal, 8) & 255 if octal else int(hexadecimal, 16)])
 
 
 def program(body: bytes) -> Program:
