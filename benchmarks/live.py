@@ -22,14 +22,19 @@ import psutil
 from tercet.sources.kernel.enclosure import OwnCgroup, start_in
 
 TERCET = [sys.executable, "-m", "tercet"]
-# Four kinds of call, in bursts every 10 ms, at the rate and for the seconds that it is given.
+# Bursts every 10 ms, at the rate and for the seconds that it is given. Eight kinds of call in random order make both
+# detectors score every window.
 LOAD = """
-import os, sys, time
+import fcntl, functools, itertools, os, random, sys, time
 rate, seconds = map(int, sys.argv[1:])
-zero, null, began = os.open("/dev/zero", os.O_RDONLY), os.open("/dev/null", os.O_WRONLY), time.monotonic()
+null = os.open("/dev/null", os.O_RDWR)
+kinds = [(os.read, null, 1), (os.write, null, b"."), (os.lseek, null, 0, 0), (fcntl.fcntl, null, fcntl.F_GETFL)]
+kinds += [(os.getppid,), (os.getuid,), (os.getgid,), (os.umask, 0o22)]
+calls = itertools.cycle(random.choices([functools.partial(*kind) for kind in kinds], k=200_003))
+began = time.monotonic()
 for tick in range(1, seconds * 100 + 1):
-    for _ in range(rate // 400):
-        os.write(null, os.read(zero, 1)); os.getppid(); os.lseek(null, 0, 0)
+    for call in itertools.islice(calls, rate // 100):
+        call()
     time.sleep(max(began + tick / 100 - time.monotonic(), 0))
 """
 
@@ -103,6 +108,8 @@ class Bench:
         self.status = json.loads(
             subprocess.run([*TERCET, "status", "-c", config, "--json"], capture_output=True).stdout
         )
+        if self.status["model"] == "none" or not self.status["programs_enforced"]:
+            raise click.ClickException("a detector was off, so the figures would flatter the agent")
 
     @contextmanager
     def strace(self, server: int) -> Iterator[int]:
@@ -156,7 +163,7 @@ def redis(bench: Bench, rounds: int, requests: int) -> None:
 
 
 def rates(bench: Bench, seconds: int) -> None:
-    bench.learn(lambda: bench.load(10_000, 2))
+    bench.learn(lambda: bench.load(100_000, 2))
     for rate in 0, 10_000, 1_000_000:
         with bench.agent() as pid:
             time.sleep(2)
@@ -165,7 +172,7 @@ def rates(bench: Bench, seconds: int) -> None:
             took = time.monotonic() - began
             share = (cpu_seconds(pid) - before) / took
         counts = ", ".join(f"{name} {bench.status[name]:,}" for name in ("events", "lost", "alerts"))
-        print(f"{rate:>9,} calls/s for {took:.1f} s: {share:.2%} of a core; {counts}")
+        print(f"{bench.status['events'] / took:>9,.0f} calls/s for {took:.1f} s: {share:.2%} of a core; {counts}")
 
 
 @click.command(help=__doc__)

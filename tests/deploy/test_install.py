@@ -72,10 +72,14 @@ def test_the_operators_config_is_never_lost(root):
 
 
 def test_folders_are_granted_as_the_service_will_read_them(root):
-    config = "sources: {format: strace, path: t}\nstate_dir: /data/100% sure\nmetrics_file: m/t.prom\n"
-    install(root, config + "outputs: [{file: /var/log/tercet/a.jsonl}]")
+    config = "sources: {format: strace, path: t}\nstate_dir: /data/100% sure\nmetrics_file: /run/m/t.prom\n"
+    install(root, config + "outputs: [{file: /var/log/tercet/a.jsonl}, {file: out/a}]")
     lines = (root / ACCESS).read_text().splitlines()[2:]
-    assert lines == ['ReadWritePaths="-/data/100%% sure"', "ReadWritePaths=-/etc/tercet/m"]
+    assert lines == [
+        *('ReadWritePaths="-/data/100%% sure"', "ReadWritePaths=-/etc/tercet/out", "RuntimeDirectory=m"),
+        *("[Unit]", 'RequiresMountsFor="/data/100%% sure" /etc/tercet/out /run/m'),
+    ]
+    assert "Kept /data/100% sure" in tercet("uninstall", "--purge", "--root", root).stdout
     assert "control character" in install(root, config + 'outputs: {file: /a}\nruntime_dir: "/a\\nUser=root"').stderr
 
 

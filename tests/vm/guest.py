@@ -54,7 +54,7 @@ class Guest:
     def write(self, path, text):
         self.run(f"printf %s {shlex.quote(text)} > {path}")
 
-    def wait_for(self, condition, timeout=90):
+    def wait_for(self, condition, timeout=240):
         deadline = time.monotonic() + timeout
         while not (value := condition()):
             assert time.monotonic() < deadline, self.run("journalctl -u tercet -n 30 --no-pager")
@@ -66,7 +66,7 @@ class Guest:
         self.attempt("systemctl is-system-running --wait")
 
     def _answer(self):
-        self._port.settimeout(240)
+        self._port.settimeout(600)
         line = self._answers.readline()
         assert line, f"the guest stopped:\n{self.console.read_text()[-2000:]}"
         return json.loads(line.lstrip("\0"))

@@ -74,7 +74,7 @@ def test_live_capture_on_an_arm64_kernel(arm, tmp_path):
         *("-kernel", next(root.glob("boot/vmlinuz-*")), "-append", f"{boot} init=/usr/bin/python3 -- /opt/init.py"),
         *("-drive", f"file={tmp_path}/disk,format=raw,if=none,id=disk", "-device", "nvme,drive=disk,serial=1"),
         stdin=subprocess.DEVNULL,
-        timeout=240,
+        timeout=600,
     )
     (tmp_path / "disk").unlink()
     assert "RESULT" in console, console

@@ -69,7 +69,7 @@ def is_caught(guest, shell):
 
 
 def await_restart(guest, pid):
-    guest.wait_for(lambda: unit(guest, "MainPID") not in (pid, "0") and unit(guest, "ActiveState") == "active", 150)
+    guest.wait_for(lambda: unit(guest, "MainPID") not in (pid, "0") and unit(guest, "ActiveState") == "active")
 
 
 @pytest.fixture(scope="module", autouse=True)

@@ -15,7 +15,7 @@ from tercet.deploy import service
 from tercet.deploy.checks import check_config
 from tercet.deploy.findings import Finding
 from tercet.deploy.sources import check_audit_rules
-from tercet.deploy.system import SHIPPED
+from tercet.deploy.system import SHIPPED, has_systemd
 from tercet.errors import TercetError
 
 
@@ -51,3 +51,5 @@ def _check_all(config: Config, test_alert: bool) -> Iterator[Finding]:
         yield from check_audit_rules(source)
     if installed:
         yield from service.check_unit(config)
+    elif config.path in (DEFAULT_CONFIG, SHIPPED / DEFAULT_CONFIG.name) and has_systemd():
+        yield Finding("warn", "service", "it is not installed", "run `tercet install`")

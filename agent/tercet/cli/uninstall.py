@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from tercet.daemon.config import RUNTIME_DIR, STATE_DIR
+from tercet.daemon.config import DEFAULT_CONFIG, RUNTIME_DIR, STATE_DIR, load_config
 from tercet.deploy.system import (
     ACCESS,
     CONFIG,
@@ -40,7 +40,10 @@ root_option = click.option(
 def command(purge: bool, root: Path) -> None:
     """Stop the service and remove what `tercet install` set up."""
     live = is_live(root)
-    if live and (root / UNIT).exists():
+    was_installed, state_dir = (root / UNIT).exists(), STATE_DIR
+    with suppress(TercetError):
+        state_dir = load_config(root / CONFIG, installed_as=DEFAULT_CONFIG).state_dir
+    if live and was_installed:
         manage("systemctl", "stop", SERVICE)
     launcher = root / LAUNCHER
     try:
@@ -58,6 +61,9 @@ def command(purge: bool, root: Path) -> None:
             (root / name).parent.rmdir()
     if live:
         manage("systemctl", "daemon-reload")
-    click.echo("Removed the service. The user `tercet` stays, since files may belong to it.")
+    removed = "Removed the service. The user `tercet` stays, since files may belong to it."
+    click.echo(removed if was_installed else "The service was not installed.")
+    if not state_dir.is_relative_to(STATE_DIR):
+        click.echo(f"Kept {state_dir}, which the config chose for the state; remove it yourself.")
     if kept := [f"/{name}" for name in _DATA if (root / name).exists()]:
         click.echo(f"Kept {', '.join(kept)}; --purge deletes them.")

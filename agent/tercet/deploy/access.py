@@ -24,8 +24,10 @@ DeviceAllow=char-drm rw
 MemoryDenyWriteExecute=no
 MemoryMax=1G
 TasksMax=256
+# A reload tries it in a child process, for up to a minute.
+WatchdogSec=180
 """
-_LOGS = LOGS_DIR.parent
+_LOGS, _RUN = LOGS_DIR.parent, RUNTIME_DIR.parent
 
 
 def fixed_folder(pattern: str) -> Path:
@@ -49,7 +51,18 @@ def drop_in(config: Config, root: Path) -> str:
         text += _ACCELERATOR
         text += "".join(f"SupplementaryGroups={group}\n" for group in ("render", "video") if _has_group(root, group))
     text += _audit_access(config, root)
-    return text + "".join(f"ReadWritePaths={unit_word(f'-{folder}')}\n" for folder in written_folders(config))
+    return text + _write_access(written_folders(config), root)
+
+
+def _write_access(folders: list[Path], root: Path) -> str:
+    text = ""
+    for folder in folders:
+        here = root / folder.relative_to("/")
+        if folder.is_relative_to(_RUN) and (not here.exists() or here.stat().st_gid == _own_group() != 0):
+            text += f"RuntimeDirectory={unit_word(folder.relative_to(_RUN))}\n"  # made anew at each boot
+        else:
+            text += f"ReadWritePaths={unit_word(f'-{folder}')}\n"
+    return text and f"{text}[Unit]\nRequiresMountsFor={' '.join(map(unit_word, folders))}\n"
 
 
 def _audit_access(config: Config, root: Path) -> str:

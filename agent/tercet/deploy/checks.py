@@ -141,6 +141,9 @@ def _output(target: Target, alert: Record | None, as_service: bool) -> Finding:
             finding = Finding("fail", subject, "cannot be written", fix)
         if finding.level != "ok" or not alert:
             return finding
+    for path in filter(None, (target.ca_file, target.cert_file, target.key_file)):
+        if os.path.exists(path) and not os.access(path, os.R_OK):
+            fix = f"run `chgrp {user_name()} {path} && chmod 640 {path}`"
     try:
         with closing(open_output(target)) as output:
             if alert:

@@ -41,7 +41,9 @@ def missing() -> list[Problem]:
     held = _effective_capabilities()
     lacking = [name for name, bit in _CAPABILITIES.items() if not held & (1 << bit | 1 << _CAP_SYS_ADMIN)]
     if lacking:
-        found.append((f"this process lacks {' and '.join(lacking)}", "run it with sudo or as tercet.service"))
+        found.append(
+            (f"this process lacks {' and '.join(lacking)}", "use sudo (`tercet install` grants the service both)")
+        )
     with suppress(OSError):
         if "[confidentiality]" in _LOCKDOWN.read_text():
             found.append(("kernel lockdown is in confidentiality mode", "boot with lockdown=integrity"))
