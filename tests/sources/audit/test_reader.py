@@ -133,6 +133,29 @@ def test_lost_events_show_as_gaps(serials, lost):
     assert [(mark.at, mark.lost) for mark in marks("".join(map(record, serials)), Gap)] == lost
 
 
+def test_a_record_that_the_journal_holds_twice_is_one_call():
+    def journal(serial, **fields):
+        return "Nov 14 22:13:20 gw audit[501]: SYSCALL " + record(serial, **fields).partition("): ")[2]
+
+    def kernel(serial, **fields):
+        return "Nov 14 22:13:20 gw kernel: audit: " + record(serial, **fields).replace("SYSCALL msg=", "1300 ")
+
+    lines = [
+        kernel(1),
+        journal(1),
+        journal(2),
+        kernel(2),
+        journal(3, number=1),
+        journal(4, number=3),
+        kernel(4, number=3),
+    ]
+    assert brief(events_in("".join(lines)), "syscall") == "read read write close"
+    assert not marks("".join(lines), Gap)
+    assert read_in_pieces("audit", [line.encode() for line in lines]) == read_in_pieces(
+        "audit", ["".join(lines).encode()]
+    )
+
+
 def test_each_host_has_its_own_serial_numbers():
     assert not marks(f"node=a {record(5)}node=b {record(900)}node=a {record(6)}node=b {record(901)}", Gap)
 

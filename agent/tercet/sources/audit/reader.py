@@ -13,7 +13,8 @@ from tercet.errors import TercetError
 from tercet.sources.audit import grammar, stamps
 from tercet.sources.audit.callers import read_callers
 from tercet.sources.audit.companions import Companions, Naming, Records
-from tercet.sources.audit.grammar import AVC, DAEMON, JUNK, NOT_A_RECORD, SYSCALL
+from tercet.sources.audit.copies import Copies
+from tercet.sources.audit.grammar import AVC, DAEMON, JUNK, NOT_A_RECORD, OTHER, SYSCALL
 from tercet.sources.audit.processes import Processes
 from tercet.sources.audit.serials import Serials
 from tercet.sources.text.lines import Lines
@@ -37,6 +38,7 @@ class AuditReader(LogReader):
     serials: dict[int, Serials] = field(default_factory=dict)
     processes: Processes = field(default_factory=Processes)
     companions: Companions = field(default_factory=Companions)
+    copies: Copies = field(default_factory=Copies)
     searched: bool = False  # ausearch's output: it leaves events out on purpose
 
     def begin(self, path: str) -> None:
@@ -62,13 +64,15 @@ class AuditReader(LogReader):
             matches = grammar.HEAD.match(lines.text, lines.starts, lines.ends)
             kind = matches.each(grammar.kind, JUNK)
         records = Records(lines, kind, self._origins_of(matches, kind, lines.first), matches.number("serial"))
+        gaps_until = min(self._find_search(matches), self._drop_copies(records, matches))  # a row
         namings: list[Naming] = []
         unread = self._read_calls(records, matches, namings)
         self.companions.read(records, namings)
-        self._find_losses(records, matches)
+        self._find_losses(records, gaps_until)
         for row in np.flatnonzero((kind == JUNK) & (lines.ends > lines.starts)).tolist():
             if loss := grammar.LOSS.search(lines[row], 0, 256):
-                self._note_kernel_loss(lines.first + row, int(loss[1] or 0))
+                if row < gaps_until:
+                    self._note_kernel_loss(lines.first + row, int(loss[1] or 0))
             elif not grammar.CHATTER.match(lines[row], 0, 512):
                 unread.append(row)
         if unread:
@@ -104,6 +108,23 @@ class AuditReader(LogReader):
             self.first_lines[self.hosts[host]] = line
             self._marks.append(Open(before(line), self.hosts[host], "process", self.path, host, selective=True))
         return self.hosts[host]
+
+    def _find_search(self, matches: Matches) -> int:
+        """The row from which on this is ausearch's output."""
+        if self.searched:
+            return 0
+        self.searched = matches.any("separator")
+        return int(matches.has("separator").argmax()) if self.searched else len(matches.starts)
+
+    def _drop_copies(self, records: Records, matches: Matches) -> int:
+        """Returns the row from which on there are two copies, so that what one lacks is not lost."""
+        since = 0 if self.copies.found else len(records.kind)
+        if matches.any("host"):
+            rows = np.flatnonzero((records.kind == SYSCALL) & matches.has("host"))
+            copies = rows[self.copies.among(matches.only(rows), records.lines.ends[rows], records.origin[rows])]
+            records.kind[copies] = OTHER
+            since = int(copies.min(initial=since))
+        return since
 
     def _read_calls(self, records: Records, matches: Matches, namings: list[Naming]) -> list[int]:
         """Returns the rows that were cut off or damaged before the pid."""
@@ -158,13 +179,9 @@ class AuditReader(LogReader):
             self.processes.forked(self._marks, line, task, int(success[1]) & PID_MASK, time)
         return Naming(unnamed, exe, line, task >> PID_BITS, records.serial.item(row), plain) if unnamed else None
 
-    def _find_losses(self, records: Records, matches: Matches) -> None:
-        if self.searched:
-            return
+    def _find_losses(self, records: Records, until: int) -> None:
         rows = np.flatnonzero((records.serial > 0) & (records.kind != DAEMON))  # auditd numbers its own records apart
-        if matches.any("separator"):
-            self.searched = True
-            rows = rows[rows < matches.has("separator").argmax()]
+        rows = rows[: np.searchsorted(rows, until)]
         if len(self.hosts) > 1:
             rows = np.sort(records.origin.take(rows) << 24 | rows) & 0xFFFFFF
         heads = np.flatnonzero(changes(records.origin.take(rows))).tolist()
@@ -173,7 +190,7 @@ class AuditReader(LogReader):
             origin = records.origin.item(of_host[0])
             serials = self.serials.setdefault(origin, Serials())
             self._note_losses(origin, serials.read(records.serial.take(of_host), of_host + records.lines.first))
-        self._expire_holes(None if self.searched else self.splitter.count)
+        self._expire_holes(None if until < len(records.kind) else self.splitter.count)
 
     def _note_kernel_loss(self, line: int, lost: int) -> None:
         """The kernel says that it dropped records. With several hosts, their serial numbers tell which of them did."""
