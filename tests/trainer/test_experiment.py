@@ -62,6 +62,19 @@ def test_a_refused_export_leaves_no_model_and_spares_the_others(tmp_path, data, 
     assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["forest", "report.html"]
 
 
+def test_after_a_refusal_another_network_is_trained(tmp_path, data, monkeypatch):
+    real, weights = export.export, []
+
+    def refuse_the_first(network, *arguments, **options):
+        weights.append(network.get_weights()[0].tolist())
+        monkeypatch.setattr(export, "MOST_RECALL_LOST", -1 if len(weights) == 1 else 0.01)
+        return real(network, *arguments, **options)
+
+    monkeypatch.setattr(export, "export", refuse_the_first)
+    assert run(tmp_path, data, **FLOWS, models={"net": NETWORK})["net"]["export"]["refused_before"] == 1
+    assert weights[0] != weights[1]
+
+
 def test_a_missing_test_file_is_named_before_training(tmp_path, data):
     (data / "KDDTest+.txt").unlink()
     with pytest.raises(TercetError, match="test file is missing"):

@@ -12,6 +12,7 @@ from sklearn.metrics import f1_score
 
 from tercet.arrays import Floats, Ints
 from tercet_trainer.balancing import balance
+from tercet_trainer.errors import ExportRefused
 from tercet_trainer.evaluation import class_probabilities
 from tercet_trainer.models.memories import fit_kernel, fit_neighbours
 from tercet_trainer.models.specs import AnySingle, Boosting, Forest, Kernel, Neighbours, Network, Range, Tune
@@ -19,6 +20,7 @@ from tercet_trainer.models.stored import Blob
 from tercet_trainer.models.trained import Model, NetworkModel, SingleModel
 from tercet_trainer.models.trees import fit_boosting, fit_forest
 from tercet_trainer.problem import Problem
+from tercet_trainer.progress import say
 from tercet_trainer.splitting import sample
 from tercet_trainer.tuning import Point, search
 
@@ -28,6 +30,8 @@ _FITTERS: dict[type, Callable[..., Any]] = {
     Neighbours: fit_neighbours,
     Kernel: fit_kernel,
 }
+_ATTEMPTS = 3  # how well a network bears rounding depends on its initial weights
+_SEEDS_APART = 1_000_003
 _TIMED_ROWS = 1024
 _TIE_BREAK = 1e-6
 
@@ -66,14 +70,21 @@ def train_single(spec: AnySingle, problem: Problem, name: str) -> Trained[Single
         from tercet_trainer import export, fitting
         from tercet_trainer.models.networks import fit_network
 
-        network, fit = fit_network(spec, x, y, validation, classes, problem.seed, name)
-        exported = export.export(
-            network, x, *validation, forms=export.forms_for(x), shifts=export.SMALL_SHIFTS, name=name
-        )
+        for attempt in range(_ATTEMPTS):
+            network, fit = fit_network(spec, x, y, validation, classes, problem.seed + attempt * _SEEDS_APART, name)
+            try:
+                exported = export.export(
+                    network, x, *validation, forms=export.forms_for(x), shifts=export.SMALL_SHIFTS, name=name
+                )
+                break
+            except ExportRefused as refusal:
+                if attempt + 1 == _ATTEMPTS:
+                    raise
+                say(f"{refusal}; training again from other initial weights")
         blob = Blob.of(f"{name}.tflite", exported.content)
         predictor = NetworkModel(network=blob, parameters=fitting.trainable_parameters(network))
         cost |= {"training_seconds": fit.seconds, "epochs": fit.epochs, "microseconds": exported.microseconds}
-        details["export"] = exported.summary()
+        details["export"] = exported.summary() | {"refused_before": attempt}
         unquantized = partial(fitting.predict, network)
     else:
         started = time.process_time()
