@@ -26,20 +26,18 @@ def notice(action: str, message: str, severity: int = 0, at: int | None = None, 
     """A record that is no alert. `details` go under `tercet`."""
     kind = "metric" if action == "heartbeat" else "event"
     event = {"kind": kind, "category": ["intrusion_detection"], "type": ["info"], "module": "tercet"}
-    return without_blanks(
-        {
-            "@timestamp": timestamp(at),
-            "message": printable(message),
-            "ecs": {"version": ECS_VERSION},
-            "event": {**event, "action": action, "severity": severity},
-            "tercet": details,
-        }
-    )
+    return {
+        "@timestamp": timestamp(at),
+        "message": printable(message),
+        "ecs": {"version": ECS_VERSION},
+        "event": {**event, "action": action, "severity": severity},
+        **without_blanks({"tercet": details}),
+    }
 
 
 def without_blanks(record: Record) -> Record:
-    kept = {key: without_blanks(value) if isinstance(value, dict) else value for key, value in record.items()}
-    return {key: value for key, value in kept.items() if value not in (None, "", {}, [])}
+    kept = ((key, without_blanks(value) if type(value) is dict else value) for key, value in record.items())
+    return {key: value for key, value in kept if value or value == 0}
 
 
 def encode(record: Record) -> str:

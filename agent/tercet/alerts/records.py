@@ -86,17 +86,19 @@ def _severity(finding: Finding, child: Program | None) -> int:
 
 def _about(record: Record, process: Process, thread: int = 0) -> Record:
     program, parent = process.image.program, process.parent_program
-    record["process"] = {
-        "pid": process.pid or None,
-        "executable": program and program.executable,
-        "name": program and posixpath.basename(program.name),
-        "thread": {"id": thread if thread not in (0, process.pid) else None},
-        "parent": {"pid": process.parent_pid or None, "executable": parent and parent.executable},
+    about = {
+        "process": {
+            "pid": process.pid or None,
+            "executable": program and program.executable,
+            "name": program and posixpath.basename(program.name),
+            "thread": {"id": thread} if thread not in (0, process.pid) else None,
+            "parent": {"pid": process.parent_pid or None, "executable": parent and parent.executable},
+        },
+        "host": {"name": process.origin.host},
+        "log": {"file": {"path": process.path}},
+        "tercet": {**record.pop("tercet", {}), "script": program and program.script, "unit": process.image.unit},
     }
-    record["host"] = {"name": process.origin.host}
-    record["log"] = {"file": {"path": process.path}}
-    record["tercet"] = {**record.pop("tercet", {}), "script": program and program.script, "unit": process.image.unit}
-    return ecs.without_blanks(record)
+    return record | ecs.without_blanks(about)
 
 
 def _program(program: Program | None) -> Record:
