@@ -5,6 +5,7 @@ It captures only cgroups that it makes itself.
 
 import json
 import os
+import signal
 import socket
 import statistics
 import subprocess
@@ -119,7 +120,10 @@ class Bench:
             yield pid
 
     def load(self, rate: int, seconds: int) -> None:
-        start_in(self.cgroup, [sys.executable, "-S", "-c", LOAD, str(rate), str(seconds)]).wait()
+        """Two processes share it, since one core may not make a million calls a second."""
+        command = [sys.executable, "-S", "-c", LOAD, str(rate // 2), str(seconds)]
+        for process in [start_in(self.cgroup, command) for _ in range(2)]:
+            process.wait()
 
 
 def redis(bench: Bench, rounds: int, requests: int) -> None:
@@ -180,11 +184,14 @@ def rates(bench: Bench, seconds: int) -> None:
 @click.option("--requests", default=300_000, show_default=True, help="Requests in a round.")
 @click.option("--seconds", default=60, show_default=True, help="Length of each run at a fixed rate; 0 leaves them out.")
 def main(rounds: int, requests: int, seconds: int) -> None:
-    os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
+    cores = os.sched_getaffinity(0)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with tempfile.TemporaryDirectory() as folder, OwnCgroup() as cgroup:
         bench = Bench(Path(folder), cgroup.folder)
         if rounds:
+            os.sched_setaffinity(0, [max(cores)])
             redis(bench, rounds, requests)
+            os.sched_setaffinity(0, cores)
         if seconds:
             rates(bench, seconds)
     print(f"peak RSS of the agent: {bench.peak_rss:.1f} MB")

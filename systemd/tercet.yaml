@@ -42,7 +42,7 @@ outputs:
 # How often a notice says that the agent is alive, so that a collector can miss it.
 heartbeat: 1h
 
-# The status and the Prometheus text file, tercet.prom, are rewritten often, so this folder should be in memory.
+# Holds the status socket, and the Prometheus text file, tercet.prom. That is rewritten often, so keep this in memory.
 #runtime_dir: /run/tercet
 
 # Write the Prometheus text file here, for example into the folder of node_exporter's textfile collector.
