@@ -38,7 +38,8 @@ def test_any_chunking_gives_the_same_records(seed):
 @pytest.mark.parametrize("seed", range(4))
 def test_any_chunking_learns_the_same_baseline(seed):
     text = eventful(seed)
-    assert file.to_json(learn(batches(text, cuts(seed, text)))[0]) == file.to_json(learn(batches(text))[0])
+    whole, cut = (learn(batches(text, places))[0] for places in ((), cuts(seed, text)))
+    assert list(file.lines(cut)) == list(file.lines(whole))
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -1,8 +1,20 @@
 """Write a file so that a crash or a power cut leaves either the old one or the new one."""
 
+import gzip
+import io
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import TextIO
+
+
+def gzipped(write: Callable[[TextIO], None]) -> bytes:
+    """What `write` writes, packed as it comes. The same text always gives the same bytes."""
+    packed = io.BytesIO()
+    with io.TextIOWrapper(gzip.GzipFile(mode="wb", compresslevel=6, fileobj=packed, mtime=0), "ascii") as text:
+        write(text)
+    return packed.getvalue()
 
 
 def write_atomically(path: str | os.PathLike[str], data: bytes, mode: int | None = None, durable: bool = True) -> None:

@@ -145,7 +145,7 @@ class Pipeline:
             if self.mute and (self.progress.muted.descends_from(finding) or self.mute(finding)):
                 muted += self.progress.muted.take(finding)
             else:
-                alerts += self.progress.incidents.take(finding)
+                alerts += self.progress.incidents.take(finding, sampled=bool(self.on_alert))
         return [*map(records.of_notice, notices), *self._records(alerts, muted)]
 
     def _records(self, alerts: list[Alert], muted: list[Alert]) -> list[Record]:

@@ -30,7 +30,7 @@ class Incident:
     last: Finding
     counted: Finding  # the latest that counted as a repeat
     signatures: set[str]
-    findings: list[Finding]  # a sample, from which an accepted alert is learned
+    findings: list[Finding] | None  # a sample to learn from if its alert is accepted, for as long as one is wanted
     repeats: int = 0  # since the last summary
     repeating_since: int = NO_TIME
 
@@ -54,7 +54,7 @@ class Incidents:
     bursts: dict[tuple[str, str, str], tuple[float, Incident]] = field(default_factory=dict)
     ids: dict[str, None] = field(default_factory=dict)
 
-    def take(self, finding: Finding) -> list[Alert]:
+    def take(self, finding: Finding, sampled: bool = False) -> list[Alert]:
         """Findings come in order of position. Returns what was due before this one."""
         due = self.due(finding.position, finding.time) if self.held or self.repeating else []
         signature = _signature(finding)
@@ -71,6 +71,7 @@ class Incidents:
                 incident.best = finding
         else:
             incident = self._open(finding, signature)
+            incident.findings = [] if sampled else None
         self._join(incident, finding, signature)
         return due
 
@@ -131,7 +132,7 @@ class Incidents:
 
     def _open(self, finding: Finding, signature: str) -> Incident:
         process = finding.process
-        incident = Incident(self._new_id(process), finding, finding, finding, finding, set(), [])
+        incident = Incident(self._new_id(process), finding, finding, finding, finding, set(), None)
         self.held[incident.id] = incident
         if process.image.program:
             key = _burst_key(finding, signature)
@@ -146,7 +147,7 @@ class Incidents:
         is_new = signature not in incident.signatures and len(incident.signatures) < _MAX_FINDINGS
         if is_new:
             incident.signatures.add(signature)
-        if is_new or len(incident.findings) < _MAX_FINDINGS:
+        if incident.findings is not None and (is_new or len(incident.findings) < _MAX_FINDINGS):
             incident.findings.append(finding)
         _register(self.own, process.number, incident)
         if process.lineage and process.image.program:

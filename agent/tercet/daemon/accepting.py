@@ -31,7 +31,7 @@ class Acceptance:
     def store(self, baseline: Baseline) -> None:
         """Write what is new. An incident may gain findings after its alert has left."""
         for incident, stored in self._growing.items():
-            if stored < len(incident.findings):
+            if incident.findings and stored < len(incident.findings):
                 self._growing[incident] = len(incident.findings)
                 taught = allowance(incident.findings, baseline)
                 taught.accepted = [incident.id]
@@ -41,7 +41,9 @@ class Acceptance:
                     file.save(taught, self._raised / incident.id, mode=0o600, durable=False)
                     if not stored and incident.id not in self._kept:
                         self._kept.append(incident.id)
-        self._growing = dict(list(self._growing.items())[-_MAX_GROWING:])
+        for incident in list(self._growing)[:-_MAX_GROWING]:
+            del self._growing[incident]
+            incident.findings = None
         while len(self._kept) > MAX_KEPT:
             with suppress(OSError):
                 (self._raised / self._kept.popleft()).unlink()

@@ -7,8 +7,11 @@ migration in `tercet.daemon.state`, which the stored example in the tests shows 
 import base64
 import dataclasses
 import importlib
+import json
 from collections import Counter, OrderedDict, deque
+from collections.abc import Callable, Iterable
 from enum import Enum
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -16,37 +19,51 @@ import numpy as np
 _SEQUENCES: dict[str, Any] = {kind.__name__: kind for kind in (tuple, set, frozenset, deque)}
 _MAPPINGS: dict[str, Any] = {kind.__name__: kind for kind in (dict, OrderedDict, Counter)}
 _PLAIN = (bool, int, float, str, type(None))
+_ARRAY_PIECE = 1 << 16
 
 
-def pack(root: Any) -> Any:
+def dump(root: Any, write: Callable[[str], object]) -> None:
+    """Piece by piece: built whole, the JSON of many tasks would take several times their memory."""
     numbers: dict[int, int] = {}
 
-    def packed(value: Any) -> Any:
+    def items(opening: str, values: Iterable[Any], closing: str) -> None:
+        write(opening)
+        for place, value in enumerate(values):
+            write("," if place else "")
+            one(value)
+        write(closing)
+
+    def one(value: Any) -> None:
         kind = type(value)
         if kind in _PLAIN:
-            return value
-        if kind is list:
-            return [packed(item) for item in value]
-        if kind.__name__ in _SEQUENCES:
-            return {kind.__name__: [packed(item) for item in value]}
-        if kind.__name__ in _MAPPINGS:
-            return {kind.__name__: [[packed(key), packed(item)] for key, item in value.items()]}
-        if kind is bytes:
-            return {"bytes": base64.b64encode(value).decode()}
-        if kind is np.ndarray:
-            return {"array": [value.dtype.str, value.shape, base64.b64encode(value.tobytes()).decode()]}
-        if isinstance(value, np.generic):
-            return value.item()
-        name = f"{kind.__module__}:{kind.__name__}"
-        if isinstance(value, Enum):
-            return {"enum": [name, value.name]}
-        if id(value) in numbers:
-            return {"same": numbers[id(value)]}
-        number = numbers[id(value)] = len(numbers)
-        fields = kind._fields if isinstance(value, tuple) else [field.name for field in dataclasses.fields(value)]
-        return {"object": [name, number, {field: packed(getattr(value, field)) for field in fields}]}
+            write(str(value) if kind is int else json.dumps(value))
+        elif kind is list:
+            items("[", value, "]")
+        elif kind.__name__ in _SEQUENCES:
+            items(f'{{"{kind.__name__}":[', value, "]}")
+        elif kind.__name__ in _MAPPINGS:
+            items(f'{{"{kind.__name__}":[', map(list, value.items()), "]}")
+        elif kind is bytes:
+            write(f'{{"bytes":"{base64.b64encode(value).decode()}"}}')
+        elif kind is np.ndarray:
+            data = value.reshape(-1).view(np.uint8)
+            pieces = (data[low : low + _ARRAY_PIECE].tobytes() for low in range(0, len(data), _ARRAY_PIECE))
+            items('{"array":[', chain([value.dtype.str, list(value.shape)], pieces), "]}")
+        elif isinstance(value, np.generic):
+            one(value.item())
+        elif isinstance(value, Enum):
+            items('{"enum":[', [f"{kind.__module__}:{kind.__name__}", value.name], "]}")
+        elif id(value) in numbers:
+            write(f'{{"same":{numbers[id(value)]}}}')
+        else:
+            numbers[id(value)] = len(numbers)
+            write(f'{{"object":["{kind.__module__}:{kind.__name__}",{len(numbers) - 1},{{')
+            for place, name in enumerate(getattr(kind, "_fields", None) or kind.__dataclass_fields__):
+                write(f',"{name}":' if place else f'"{name}":')
+                one(getattr(value, name))
+            write("}]}")
 
-    return packed(root)
+    one(root)
 
 
 def unpack(root: Any) -> Any:
@@ -68,7 +85,7 @@ def unpack(root: Any) -> Any:
             case "bytes":
                 return base64.b64decode(body)
             case "array":
-                return np.frombuffer(base64.b64decode(body[2]), body[0]).reshape(body[1]).copy()
+                return np.frombuffer(bytearray().join(map(unpacked, body[2:])), body[0]).reshape(body[1])
             case "enum":
                 return _own_class(body[0])[body[1]]
         if tag in _MAPPINGS:

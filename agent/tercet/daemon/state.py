@@ -9,8 +9,9 @@ import zlib
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TextIO
 
 import numpy as np
 
@@ -21,9 +22,9 @@ from tercet.detectors.baseline import file
 from tercet.detectors.baseline.bursts import Bursts
 from tercet.detectors.baseline.profiles import Baseline
 from tercet.errors import TercetError
-from tercet.files import write_atomically
+from tercet.files import gzipped, write_atomically
 from tercet.pipeline import Progress
-from tercet.syscalls.vocabulary import TOKENS, token_of
+from tercet.syscalls.vocabulary import PADDING, TOKENS, token_of
 from tercet.windows.sliding import Slider
 
 FORMAT, VERSION = "tercet-state", 1
@@ -105,15 +106,7 @@ class Store:
 
     def save(self, state: State) -> int:
         """Returns the bytes written."""
-        stored = {
-            "format": FORMAT,
-            "version": VERSION,
-            "tokens": TOKENS,
-            "baseline": state.baseline and file.to_json(state.baseline),
-            "learning": vars(state.learning),
-            "reading": memory.pack(state.reading),
-        }
-        data = gzip.compress(json.dumps(stored, separators=(",", ":")).encode(), 6, mtime=0)
+        data = gzipped(partial(_write, state))
         with suppress(OSError):
             (self.folder / CHECKPOINT).stat()
             (self.folder / PREVIOUS).unlink(missing_ok=True)
@@ -125,15 +118,28 @@ class Store:
         os.close(self._lock)
 
 
+def _write(state: State, text: TextIO) -> None:
+    """A line of header, a line of working memory, and the lines of the baseline."""
+    header = {"format": FORMAT, "version": VERSION, "tokens": TOKENS, "learning": vars(state.learning)}
+    print(json.dumps(header, separators=(",", ":")), file=text)
+    memory.dump(state.reading, text.write)
+    print(file=text)
+    text.writelines(file.lines(state.baseline) if state.baseline else ())
+
+
 def read(path: Path) -> State:
-    stored: dict[str, Any] = json.loads(gzip.decompress(path.read_bytes()))
-    if stored["format"] == FORMAT and stored["version"] > VERSION:
-        raise NewerState(f"{path} is from a later release (format {stored['version']}); upgrade, or move it away")
-    reading: Reading = memory.unpack(stored["reading"])
-    todays_tokens = np.array([(name and token_of(name)) or 0 for name in stored["tokens"]], np.uint8)
+    with gzip.open(path) as lines:
+        header = json.loads(lines.readline())
+        if header["format"] == FORMAT and header["version"] > VERSION:
+            lines.read()  # damage could make it look so, and shows only at the end
+            raise NewerState(f"{path} is from a later release (format {header['version']}); upgrade, or move it away")
+        stored = lines.readline()
+        baseline = file.from_lines(iter(lines)) if lines.peek(1) else None
+    reading: Reading = memory.unpack(json.loads(stored))
+    todays_tokens = np.array([token_of(name) if name else PADDING for name in header["tokens"]], np.uint8)
     for slider in reading.sliders.values():
         slider.tails = todays_tokens[slider.tails]
-    return State(stored["baseline"] and file.from_json(stored["baseline"]), Learning(**stored["learning"]), reading)
+    return State(baseline, Learning(**header["learning"]), reading)
 
 
 def stored_baseline(folder: Path) -> Baseline:

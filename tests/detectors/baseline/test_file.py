@@ -19,7 +19,7 @@ def test_a_saved_baseline_judges_the_same(tmp_path):
     baseline = learned(story)
     file.save(baseline, tmp_path / "b")
     loaded = file.load(tmp_path / "b")
-    assert file.to_json(loaded) == file.to_json(baseline)
+    assert list(file.lines(loaded)) == list(file.lines(baseline))
     assert records_of(eventful(0), loaded) == records_of(eventful(0), baseline) != []
 
 

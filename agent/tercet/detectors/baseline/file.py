@@ -1,8 +1,11 @@
-"""A baseline as a file: JSON in gzip, whose checksum shows damage. Calls are stored by name."""
+"""A baseline as a file: JSON lines in gzip, whose checksum shows damage. Calls are stored by name."""
 
 import gzip
 import json
+import re
 import zlib
+from collections.abc import Iterator
+from itertools import chain, islice
 from os import PathLike
 from typing import Any
 
@@ -11,14 +14,14 @@ import numpy as np
 from tercet.arrays import Flags, Ints
 from tercet.detectors.baseline import grams
 from tercet.detectors.baseline.habits import Habits, Lesson
-from tercet.detectors.baseline.profiles import PACE_SPANS, Baseline, Profile
+from tercet.detectors.baseline.profiles import MAX_PROFILES, PACE_SPANS, Baseline, Profile
 from tercet.errors import TercetError
-from tercet.files import write_atomically
+from tercet.files import gzipped, write_atomically
 from tercet.syscalls.vocabulary import TOKENS, token_of
 from tercet.windows.tasks import PHASE_NAMES
 
 FORMAT, VERSION = "tercet-baseline", 1
-MAX_BYTES = 64 << 20  # unpacked
+MAX_LINE = 32 << 20
 _PLAIN_FIELDS = {
     **dict.fromkeys(("name", "scope", "user"), str),
     **dict.fromkeys(("calls", "waits", "runs", "life", "since"), int),
@@ -30,17 +33,13 @@ Json = dict[str, Any]
 
 
 def save(baseline: Baseline, path: str | PathLike[str], mode: int | None = None, durable: bool = True) -> None:
-    text = json.dumps(to_json(baseline), separators=(",", ":"))
-    write_atomically(path, gzip.compress(text.encode(), 6, mtime=0), mode, durable)
+    write_atomically(path, gzipped(lambda text: text.writelines(lines(baseline))), mode, durable)
 
 
 def load(path: str | PathLike[str]) -> Baseline:
     try:
         with gzip.open(path) as file:
-            text = file.read(MAX_BYTES + 1)
-        if len(text) > MAX_BYTES:
-            raise TercetError(f"it unpacks to more than {MAX_BYTES >> 20} MB")
-        baseline = from_json(json.loads(text))
+            baseline = from_lines(iter(lambda: file.readline(MAX_LINE), b""))
     except TercetError as error:
         raise TercetError(f"baseline {path}: {error}") from None
     except (gzip.BadGzipFile, EOFError, zlib.error, ValueError, RecursionError) as error:
@@ -52,23 +51,28 @@ def load(path: str | PathLike[str]) -> Baseline:
     return baseline
 
 
-def to_json(baseline: Baseline) -> Json:
-    profiles = [_profile_to_json(profile) for profile in baseline.profiles]
-    lists = {"accepted": baseline.accepted, "others": list(baseline.others), "profiles": profiles}
-    return {"format": FORMAT, "version": VERSION, **lists}
+def lines(baseline: Baseline) -> Iterator[str]:
+    """A header, then a line for each profile, so that only one is ever in memory as text."""
+    lists = {"accepted": baseline.accepted, "others": list(baseline.others)}
+    header = {"format": FORMAT, "version": VERSION, "profiles": len(baseline.profiles), **lists}
+    for stored in chain([header], map(_profile_to_json, baseline.profiles)):
+        yield json.dumps(stored, separators=(",", ":")) + "\n"
 
 
-def from_json(stored: Any) -> Baseline:
-    if not isinstance(stored, dict) or stored.get("format") != FORMAT:
+def from_lines(stored: Iterator[bytes]) -> Baseline:
+    header = json.loads(next(stored, b""))
+    if not isinstance(header, dict) or header.get("format") != FORMAT:
         raise TercetError("this is not a baseline")
-    if stored.get("version") != VERSION:
-        raise TercetError(f"its format has version {stored.get('version')}, and this release reads {VERSION}; upgrade")
+    if header.get("version") != VERSION:
+        raise TercetError(f"its format has version {header.get('version')}, and this release reads {VERSION}; upgrade")
     baseline = Baseline()
     try:
-        baseline.accepted = [str(alert) for alert in stored["accepted"]]
-        baseline.others = dict.fromkeys(map(str, stored["others"]))
-        for profile in stored["profiles"]:
-            baseline.add(_profile(profile))
+        baseline.accepted = [str(alert) for alert in header["accepted"]]
+        baseline.others = dict.fromkeys(map(str, header["others"]))
+        for line in islice(stored, 2 * MAX_PROFILES):
+            baseline.add(_profile(json.loads(line)))
+        if len(baseline.profiles) != header["profiles"]:
+            raise ValueError(f"{len(baseline.profiles)} of {header['profiles']} profiles")
     except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
         raise TercetError(f"damaged: {error!r}") from None
     return baseline
@@ -97,26 +101,33 @@ def _profile(stored: Json) -> Profile:
 
 
 def _habits_to_json(habits: Habits) -> Json:
-    ceilings = dict(zip(map(grams.name, habits.grams.tolist()), habits.ceilings.tolist(), strict=True))
-    stored: Json = {"threshold": habits.threshold, "calls": habits.calls, "ceilings": ceilings}
+    stored = {"threshold": habits.threshold, "calls": habits.calls, **_counted_to_json(habits.grams, habits.ceilings)}
     if lesson := habits.lesson:
-        found, counts, places = (column.tolist() for column in lesson.unpacked())
-        columns = {"grams": list(map(grams.name, found)), "counts": counts, "places": places}
-        stored["lesson"] = {"calls": lesson.calls, "tasks": lesson.tasks, **columns}
+        found, counts, places = lesson.unpacked()
+        facts = {"calls": lesson.calls, "tasks": lesson.tasks, "places": places.astype(">u4").tobytes().hex()}
+        stored["lesson"] = facts | _counted_to_json(found, counts)
     return stored
 
 
 def _habits(stored: Json) -> Habits:
     habits = Habits(threshold=float(stored["threshold"]), calls=int(stored["calls"]), lesson=None)
-    habits.allow(*_counted(stored["ceilings"], stored["ceilings"].values()))
+    habits.allow(*_counted(stored))
     if lesson := stored.get("lesson") if habits.threshold > 0 else stored["lesson"]:
         habits.lesson = Lesson(calls=int(lesson["calls"]), tasks=int(lesson["tasks"]))
-        habits.lesson.add(*_counted(lesson["grams"], lesson["counts"]), np.array(lesson["places"], np.uint32))
+        habits.lesson.add(*_counted(lesson), np.frombuffer(bytes.fromhex(lesson["places"]), ">u4").astype(np.int64))
     return habits
 
 
-def _counted(names: Any, counts: Any) -> tuple[Ints, Ints]:
-    return np.fromiter(map(grams.named, names), np.int64), np.fromiter(counts, np.uint8).astype(np.int64)
+def _counted_to_json(found: Ints, counts: Ints) -> Json:
+    """Two strings take a fraction of the memory of two lists."""
+    parts = np.array_split(found, len(found) // 4096 + 1)
+    names = ",".join(",".join(map(grams.name, part.tolist())) for part in parts)
+    return {"grams": names, "counts": counts.astype(np.uint8).tobytes().hex()}
+
+
+def _counted(stored: Json) -> tuple[Ints, Ints]:
+    found = np.fromiter((grams.named(name[0]) for name in re.finditer("[^,]+", stored["grams"])), np.int64)
+    return found, np.frombuffer(bytes.fromhex(stored["counts"]), np.uint8).astype(np.int64).reshape(found.shape)
 
 
 def _token_names(flags: Flags) -> list[str]:

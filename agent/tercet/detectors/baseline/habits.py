@@ -64,7 +64,7 @@ class Lesson:
 class Habits:
     grams: Ints = field(default_factory=lambda: np.empty(0, np.int64))  # sorted
     ceilings: Ints = field(default_factory=lambda: np.empty(0, np.int64))
-    threshold: float = 0  # zero until they are enforced
+    threshold: float = 0.0  # zero until they are enforced
     calls: int = 0
     lesson: Lesson | None = field(default_factory=Lesson)
 
