@@ -68,7 +68,7 @@ def cpu_seconds(process: psutil.Process) -> float:
     return sum(int(path.read_text().split()[0]) for path in Path(f"/proc/{process.pid}/task").glob("*/schedstat")) / 1e9
 
 
-def paced(folder: Path, seconds: float) -> None:
+def paced(folder: Path, seconds: float, trickle: float) -> None:
     service, log = Service(), folder / "calls.log"
     with log.open("ab", buffering=0) as file, daemon(folder, log.name, "4s") as (process, _):
 
@@ -91,8 +91,8 @@ def paced(folder: Path, seconds: float) -> None:
         click.echo(f"from a call to its alert: {time.monotonic() - began:.2f} s")
         write(100, 10)
         before = process.io_counters().write_bytes
-        cpu = write(100, 20 * seconds)
-        daily = (process.io_counters().write_bytes - before) / (20 * seconds) * 86400 / 1e6
+        cpu = write(100, trickle)
+        daily = (process.io_counters().write_bytes - before) / trickle * 86400 / 1e6
         click.echo(f"100 calls/s: {cpu:.2f}% of a core, {daily:.1f} MB of writes a day")
 
 
@@ -117,12 +117,13 @@ def _megabytes(process: psutil.Process) -> float:
 
 @click.command()
 @click.option("--calls", default=100_000_000, help="Of the long run.")
-@click.option("--seconds", default=30.0, help="Of each timed part; the trickle takes twenty times as long.")
-def main(calls: int, seconds: float) -> None:
+@click.option("--seconds", default=30.0, help="Of each timed part.")
+@click.option("--trickle", default=1800.0, help="Seconds over which writes are counted.")
+def main(calls: int, seconds: float, trickle: float) -> None:
     os.makedirs("build", exist_ok=True)  # /tmp may be in memory, where writes are not counted
     with tempfile.TemporaryDirectory(dir="build") as first, tempfile.TemporaryDirectory(dir="build") as second:
         soak(Path(first), calls)
-        paced(Path(second), seconds)
+        paced(Path(second), seconds, trickle)
 
 
 if __name__ == "__main__":

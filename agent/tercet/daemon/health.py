@@ -26,7 +26,7 @@ BLIND = 60  # severity
 _LOSS_PERIOD = 600.0  # at most one notice of loss in this time; and for so long a loss degrades the status
 _LAGGING = 60.0
 _RATE_SPAN = 60.0
-_PUBLISH_NEWS, _PUBLISH_IN_MEMORY, _PUBLISH_ON_DISK = 2.0, 15.0, 300.0
+_PUBLISH_NEWS, _PUBLISH_IN_MEMORY, _PUBLISH_ON_DISK = 2.0, 15.0, 900.0
 
 
 class Health:

@@ -24,8 +24,8 @@ from tercet.errors import TercetError
 from tercet.outputs.delivery import Delivery
 
 TICK = 0.45  # seconds between looks at windows that are not full
-DAILY_WRITES = 5_000_000  # bytes of checkpoints on a quiet device
-_BLOCK = 4096
+DAILY_WRITES = 4_000_000  # bytes of checkpoints on a quiet device
+_SYNC_COST = 65536  # bytes that the file system writes of its own to replace a file durably
 SHORTEST_CHECKPOINT_WAIT = 5.0
 _BYTES_PER_CHECKPOINT = 16 << 20  # well within what auditd keeps before it deletes a file
 _STILL_WATCHING = 600.0  # seconds after the last call for which time counts as observed
@@ -147,11 +147,13 @@ class Daemon:
                 self._must_save = True
 
     def _marks(self) -> tuple[int, int, int, int]:
-        """Calls; then counts whose every step is worth a checkpoint: alerts, stages of learning, stretches of log."""
+        """Calls; then counts whose every step is worth a checkpoint: news, stages of learning, stretches of log."""
         pipeline, sources = self._pipeline, self._sources.values()
         stage = pipeline.progress.clock.observed * 8 // max(pipeline.period, 1) if pipeline.is_learning else -1
         stretches = sum(source.rotations + source.bytes_read // _BYTES_PER_CHECKPOINT for source in sources)
-        return pipeline.progress.tracker.position, pipeline.progress.alerts, stage, stretches
+        calls, baseline = pipeline.progress.tracker.position, self._state.baseline
+        news = bool(calls) + pipeline.progress.alerts + (len(baseline.profiles) if baseline else 0)
+        return calls, news, stage, stretches
 
     def _is_checkpoint_due(self, now: float) -> bool:
         marks, waited = self._marks(), now - self._saved
@@ -159,7 +161,7 @@ class Daemon:
             return "checkpoint" not in self._health.faults or waited >= SHORTEST_CHECKPOINT_WAIT
         wait = SHORTEST_CHECKPOINT_WAIT
         if marks[1:] == self._saved_marks[1:]:
-            wait = max(wait, (self._saved_size + _BLOCK) * 86400 / DAILY_WRITES)
+            wait = max(wait, (self._saved_size + _SYNC_COST) * 86400 / DAILY_WRITES)
         # It is best taken where no reader is waiting for a line.
         return marks != self._saved_marks and waited >= wait + 2 * any(s.holding for s in self._sources.values())
 
