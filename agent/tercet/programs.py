@@ -76,6 +76,12 @@ def is_interpreter(path: str) -> bool:
     return stem(path) in _INTERPRETERS or stem(path) == "java"
 
 
+def is_same_interpreter(one: str, other: str) -> bool:
+    """As `sh` and /usr/bin/dash are."""
+    known = is_interpreter(one) and is_interpreter(other)
+    return known and _INTERPRETERS.get(stem(one)) is _INTERPRETERS.get(stem(other))
+
+
 def arguments_needed(invoked: str, resolved: str = "") -> int:
     """How much of the command line `identify` can use."""
     if is_interpreter(resolved or invoked) or stem(resolved) in _MULTICALL:

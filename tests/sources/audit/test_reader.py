@@ -69,6 +69,11 @@ def test_a_script_that_was_running_already_is_named_from_its_title():
     assert brief(events_in(log), "script") == "/opt/app.py"
 
 
+def test_a_title_from_before_an_execve_names_no_script():
+    log = record(exe="/usr/bin/dash") + f"type=PROCTITLE {stamp(1)} proctitle={b'nice'.hex().upper()}0031\n"
+    assert brief(events_in(log), "program", "script") == "/usr/bin/dash:"
+
+
 def test_ausearch_changes_no_token_on_any_architecture(tmp_path):
     calls = [("c00000f3", 221, "0"), ("c00000f3", 64, "0"), ("40000028", 140, "0"), ("c00000b7", 80, "0")]
     calls += [("40000003", 102, "3"), ("40000003", 117, "10018"), ("c000003e", 17, "0"), ("c000003e", 999, "0")]
@@ -124,6 +129,7 @@ def test_an_orphan_and_an_upgraded_program_stay_the_same_process():
     [
         ([5, 6, 8, 7, 9], []),
         ([5, 6, 9, 10], [(2, 2)]),
+        ([5, 8, 90000, 6, 6], [(1, 1), (2, 89991)]),  # a hole is filled after a wrong serial
         ([5, 900], [(1, 894)]),
         ([90000, 3, 4], []),  # a reboot
         ([90000, 7, 90001], []),  # the end of a call that had blocked

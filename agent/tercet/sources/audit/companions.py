@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from tercet.arrays import Ints
 from tercet.batch import Exec, Seen
-from tercet.programs import arguments_needed, identify
+from tercet.programs import arguments_needed, identify, is_same_interpreter
 from tercet.sources.audit import grammar
 from tercet.sources.audit.grammar import EXECVE, NOT_A_RECORD, PATH, PROCTITLE, SYSCALL
 from tercet.sources.text.lines import Lines
@@ -42,7 +42,10 @@ class Naming:
 
     def settle(self) -> None:
         if isinstance(self.mark, Seen):
-            self.mark.program = identify("", grammar.title(self.found.get(PROCTITLE, b""), self.interpreted), self.exe)
+            # The kernel keeps a task's first title, which may be that of a program it ran before.
+            title = grammar.title(self.found.get(PROCTITLE, b""), self.interpreted)
+            if title and is_same_interpreter(title[0], self.exe):
+                self.mark.program = identify("", title, self.exe)
             return
         invoked, build = grammar.invoked(self.found.get(PATH, b""), self.interpreted)
         count = arguments_needed(invoked, self.exe)
