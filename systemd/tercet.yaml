@@ -14,7 +14,7 @@ sources:
   # Where the kernel cannot do that, follow the audit log. `tercet audit-rules PROGRAM...` prints the rules it needs.
   #- {format: audit, path: /var/log/audit/audit.log}
 
-  # Or follow the output of `strace -f -ttt -o FILE`. A path may be a pattern or a FIFO.
+  # Or follow the output of `strace -f -ttt -s 256 -o FILE`. A path may be a pattern or a FIFO.
   #- {format: strace, path: "/var/log/traces/*.strace"}
 
 # The classifier: default, rnn, lstm, cnn, the folder of a bundle of your own, or none.
