@@ -30,7 +30,7 @@ _FITTERS: dict[type, Callable[..., Any]] = {
     Neighbours: fit_neighbours,
     Kernel: fit_kernel,
 }
-_ATTEMPTS = 3  # how well a network bears rounding depends on its initial weights
+_ATTEMPTS = 5  # how well a network bears rounding depends on its initial weights
 _SEEDS_APART = 1_000_003
 _TIMED_ROWS = 1024
 _TIE_BREAK = 1e-6
