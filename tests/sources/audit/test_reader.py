@@ -130,6 +130,7 @@ def test_an_orphan_and_an_upgraded_program_stay_the_same_process():
         ([5, 6, 8, 7, 9], []),
         ([5, 6, 9, 10], [(2, 2)]),
         ([5, 8, 90000, 6, 6], [(1, 1), (2, 89991)]),  # a hole is filled after a wrong serial
+        ([9000, 9003, 9900, 3, 9001], [(1, 1), (2, 896), (4, 8997)]),
         ([5, 900], [(1, 894)]),
         ([90000, 3, 4], []),  # a reboot
         ([90000, 7, 90001], []),  # the end of a call that had blocked

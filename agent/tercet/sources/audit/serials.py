@@ -42,7 +42,7 @@ class Serials:
             elif skipped > 0:
                 self.holes.append(Hole(lines.item(first), set(range(self.highest + 1, low))))
                 losses += self.expire(lines.item(first))
-            if self.holes and skipped < 0:
+            if self.holes:
                 self._fill(serials[first:end], lines[first:end], low, high)
             self.highest = max(self.highest, high)
         return losses
