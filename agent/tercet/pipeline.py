@@ -25,6 +25,7 @@ from tercet.windows.tracker import Tracker
 
 DAY = 86400 * SECOND
 _REVIEWS = 8  # in each period of learning
+_EXPLAINED_AT_ONCE = 64
 _ORDER = attrgetter("position", "rule", "process.number")
 
 
@@ -151,23 +152,23 @@ class Pipeline:
     def _records(self, alerts: list[Alert], muted: list[Alert]) -> list[Record]:
         self.progress.suppressed += sum(not alert.repeats for alert in muted)
         out = []
-        for alert in alerts:
-            model = self.classifying.classifier.name if self.classifying else ""
-            out.append(records.of_alert(alert, self._explain(alert.finding), model))
+        model = self.classifying.classifier.name if self.classifying else ""
+        for alert, calls in zip(alerts, self._explain([alert.finding for alert in alerts]), strict=True):
+            out.append(records.of_alert(alert, calls, model))
             self.progress.alerts += not alert.repeats
             if self.on_alert and not alert.repeats:
                 self.on_alert(alert.incident)
         return out
 
-    def _explain(self, finding: Finding) -> list[str]:
-        if finding.rule == "habits" and self.watch:
-            return [
-                f"{gram} x{count} ({f'at most {ceiling}' if ceiling else 'never'} before)"
-                for gram, count, ceiling in self.watch.explain(finding)
-            ]
-        if finding.rule == "classifier" and self.classifying:
-            return self.classifying.explain(finding)
-        return []
+    def _explain(self, findings: list[Finding]) -> list[list[str]]:
+        explained: list[list[str]] = [[]] * len(findings)
+        for rule, stage in ("habits", self.watch), ("classifier", self.classifying):
+            rows = [row for row, finding in enumerate(findings) if finding.rule == rule]
+            while stage and rows:
+                some, rows = rows[:_EXPLAINED_AT_ONCE], rows[_EXPLAINED_AT_ONCE:]
+                for row, calls in zip(some, stage.explain([findings[row] for row in some]), strict=True):
+                    explained[row] = calls
+        return explained
 
     def _next_review(self) -> int:
         if not self.watch:

@@ -95,13 +95,14 @@ def test_an_alert_is_explained_by_trigrams_of_its_window(classifier, fold_4):
     windows = windows_of(classifier, [sequence.tokens for group, sequence in fold_4 if group == "attacks"])
     flagged = windows[classifier.score(windows)[0] >= classifier.threshold]
     assert len(flagged) > 30
-    explanations = [classifier.explain(window) for window in flagged]
+    explanations = classifier.explain(flagged)
+    assert explanations == [classifier.explain(window[None])[0] for window in flagged]
     for window, grams in zip(flagged, explanations, strict=True):
         calls = " ".join(folds.get(TOKENS[token], TOKENS[token]) for token in window)
         assert 1 <= len(grams) <= 3
         assert all(gram in calls for gram in grams)
     assert np.mean([len(grams[0].split()) == 3 for grams in explanations]) > 0.8
-    assert classifier.explain(np.zeros(classifier.size, np.uint8)) == []
+    assert classifier.explain(np.zeros((1, classifier.size), np.uint8)) == [[]]
 
 
 @pytest.mark.parametrize(

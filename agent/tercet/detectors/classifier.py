@@ -13,7 +13,7 @@ from tercet.windows.vectors import FIRST_GRAM, Evidence, Vectorizer
 
 Remark = Callable[[str], None]
 
-_GRAMS_EXPLAINED = 3
+_GRAMS_TRIED, _GRAMS_EXPLAINED = 8, 3
 _WINDOWS_AT_ONCE = 256
 
 
@@ -64,19 +64,21 @@ class Classifier:
             attacks[some] = self._probabilities(self._vectorizer.counts(windows[some]))[:, 1:]
         return np.minimum(attacks.sum(axis=1), 1), attacks.argmax(axis=1)
 
-    def explain(self, window: Bytes) -> list[str]:
-        """Of the window's most frequent trigrams (or pairs, with none listed), those it looks most normal without."""
-        counts = self._vectorizer.counts(window[None])
-        totals = counts[0].sum(axis=0, dtype=np.int64)
-        totals *= self._gram_lengths == self._gram_lengths[totals > 0].max(initial=0)
-        present = FIRST_GRAM + np.flatnonzero(totals[FIRST_GRAM:])
-        columns = present[np.argsort(-totals[present], kind="stable")[: self._batch]]
-        if not len(columns):
-            return []
-        without = counts.repeat(len(columns), axis=0)
-        without[np.arange(len(columns)), :, columns] = 0
-        drivers = columns[np.argsort(-self._probabilities(without)[:, 0], kind="stable")[:_GRAMS_EXPLAINED]]
-        return [self._bundle.features.grams[column - FIRST_GRAM] for column in drivers.tolist()]
+    def explain(self, windows: Bytes) -> list[list[str]]:
+        """Of each window's most frequent trigrams (or pairs, with none listed), those it looks most normal without."""
+        counts = self._vectorizer.counts(windows)
+        totals = counts.sum(axis=1, dtype=np.int16)
+        totals *= self._gram_lengths == (self._gram_lengths * (totals > 0)).max(axis=1, keepdims=True)
+        totals[:, :FIRST_GRAM] = 0
+        columns = np.argsort(-totals, axis=1, kind="stable")[:, :_GRAMS_TRIED]
+        without = counts.repeat(columns.shape[1], axis=0)
+        without[np.arange(columns.size), :, columns.ravel()] = 0
+        normal = self._probabilities(without)[:, 0].reshape(columns.shape)
+        normal[np.take_along_axis(totals, columns, axis=1) == 0] = -1
+        best = np.argsort(-normal, axis=1, kind="stable")[:, :_GRAMS_EXPLAINED]
+        drivers = np.take_along_axis(np.where(normal < 0, 0, columns), best, axis=1)
+        names = self._bundle.features.grams
+        return [[names[column - FIRST_GRAM] for column in row if column] for row in drivers.tolist()]
 
     def _probabilities(self, counts: Bytes) -> Floats:
         try:

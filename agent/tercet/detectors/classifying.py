@@ -6,7 +6,7 @@ import numpy as np
 
 from tercet.arrays import Bytes, Ints, equal_rows, numbered
 from tercet.detectors.classifier import Classifier
-from tercet.detectors.findings import Finding
+from tercet.detectors.findings import Finding, windows_of
 from tercet.windows.runs import Places, Runs
 from tercet.windows.sliding import Slider
 from tercet.windows.tasks import SEQUENCE, Process, Task, covered_since
@@ -47,9 +47,8 @@ class Classifying:
         processes, ids = [task.process for task in tasks], [task.id for task in tasks]
         return self._findings(windows[rows], scores[rows].tolist(), families[rows], places, processes, ids)
 
-    def explain(self, finding: Finding) -> list[str]:
-        window = np.frombuffer(finding.tokens, np.uint8)
-        return self.classifier.explain(window) if len(window) == self.classifier.size else []  # after a change of model
+    def explain(self, findings: Sequence[Finding]) -> list[list[str]]:
+        return self.classifier.explain(windows_of(findings, self.classifier.size))
 
     def _findings(
         self,

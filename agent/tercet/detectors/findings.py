@@ -1,8 +1,12 @@
 """What detectors report. Findings become incidents; a notice is passed on as it is."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+
+from tercet.arrays import Bytes
 from tercet.batch import NO_TIME
 from tercet.programs import Program
 from tercet.windows.tasks import STEADY, Process
@@ -48,3 +52,9 @@ class Notice:
     process: Process | None = None
     severity: int = 0
     position: int = 0
+
+
+def windows_of(findings: Sequence[Finding], size: int) -> Bytes:
+    """A row each, of this size even if the model has changed since."""
+    joined = b"".join(finding.tokens[-size:].rjust(size, b"\0") for finding in findings)
+    return np.frombuffer(joined, np.uint8).reshape(-1, size)

@@ -59,10 +59,17 @@ class Limits:
             scores[some] = np.bincount(rows[over], parts, len(scores[some]))
         return scores.take(which)
 
-    def explain(self, window: Bytes, number: int) -> list[tuple[str, int, int]]:
-        """The grams that add most to a window's score, with their counts and ceilings."""
-        _, found, counts = grams.count(window[None])
-        ceilings = self.table.ceilings(np.full(len(found), number), found)
-        parts = grams.excess(found, counts, ceilings, self._of_traces[number])
-        most = np.argsort(-parts, kind="stable")[:_GRAMS_EXPLAINED].tolist()
-        return [(grams.name(found.item(at)), counts.item(at), ceilings.item(at)) for at in most if parts[at] > 0]
+    def explain(self, windows: Bytes, numbers: Ints) -> list[list[str]]:
+        """For each window, the grams that add most to its score, with their counts and ceilings."""
+        rows, found, counts = grams.count(windows)
+        ceilings = self.table.ceilings(numbers[rows], found)
+        over = np.flatnonzero(counts > grams.HEADROOM * ceilings)
+        parts = grams.excess(found[over], counts[over], ceilings[over], self._of_traces[numbers[rows[over]]])
+        over = over[parts > 0][np.lexsort((-parts[parts > 0], rows[over[parts > 0]]))]
+        most = over[np.arange(len(over)) - np.searchsorted(rows[over], rows[over]) < _GRAMS_EXPLAINED]
+        explained: list[list[str]] = [[] for _ in windows]
+        for row, gram, count, ceiling in np.stack((rows, found, counts, ceilings), axis=1)[most].tolist():
+            explained[row].append(
+                f"{grams.name(gram)} x{count} ({f'at most {ceiling}' if ceiling else 'never'} before)"
+            )
+        return explained

@@ -18,7 +18,7 @@ from tercet.detectors.baseline.phases import split_by_phase
 from tercet.detectors.baseline.profiles import IS_IDLING, Baseline, Profile
 from tercet.detectors.baseline.starts import HELD, LAUNCHING, Starts
 from tercet.detectors.baseline.subjects import Subjects
-from tercet.detectors.findings import Finding, Notice
+from tercet.detectors.findings import Finding, Notice, windows_of
 from tercet.syscalls.vocabulary import token_of
 from tercet.windows.runs import Places, Runs
 from tercet.windows.sliding import Slider, cut
@@ -102,9 +102,9 @@ class Watch:
         shares = scores.reshape(-1, len(numbers)) / self._limits.thresholds[numbers]
         return bool((shares.min(axis=1) < _FAMILIAR).all())
 
-    def explain(self, finding: Finding) -> list[tuple[str, int, int]]:
-        number = max(finding.process.image.profile, 0) * PHASES + finding.phase
-        return self._limits.explain(np.frombuffer(finding.tokens, np.uint8), number)
+    def explain(self, findings: Sequence[Finding]) -> list[list[str]]:
+        numbers = [max(finding.process.image.profile, 0) * PHASES + finding.phase for finding in findings]
+        return self._limits.explain(windows_of(findings, grams.SIZE), np.array(numbers, np.int64))
 
     def _bind(self, runs: Runs) -> None:
         """Find profiles for tasks whose start was not seen. The execve with which a log begins is not such a task."""
