@@ -23,7 +23,7 @@ for _ in range(int(sys.argv[2])):
 def watched(daemon, cgroup):  # noqa: F811
     (daemon.folder / "meter.py").write_text(METER)
     meter = sys.executable, "-S", daemon.folder / "meter.py"
-    subprocess.run([program("strace"), "-fttt", "-s256", "-o", daemon.log, *meter, "4000", "0"], check=True)
+    subprocess.run([program("strace"), "-fttt", "-o", daemon.log, *meter, "4000", "0"], check=True)
     tercet("learn", daemon.log, "-o", daemon.folder / "healthy.baseline", check=True)
     daemon.configure(sources=[{"format": "kernel", "cgroups": [str(cgroup)]}], model="default")
     daemon.start()

@@ -72,9 +72,9 @@ def from_lines(stored: Iterator[bytes]) -> Baseline:
         for line in islice(stored, 2 * MAX_PROFILES):
             baseline.add(_profile(json.loads(line)))
         if len(baseline.profiles) != header["profiles"]:
-            raise ValueError(f"{len(baseline.profiles)} of {header['profiles']} profiles")
+            raise ValueError("profiles are missing")
     except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
-        raise TercetError(f"damaged: {error!r}") from None
+        raise TercetError(f"damaged: {error!r:.200}") from None
     return baseline
 
 

@@ -38,6 +38,7 @@ PREFIX = Grammar(
 CALL, RESUME, IGNORED, WRITE, FORK, EXEC, EXIT, RESULT, ENDED, SUPERSEDED, CONTINUED, DOUBTFUL, JUNK = range(13)
 IS_CALL = np.isin(np.arange(JUNK + 1), (CALL, WRITE, FORK, EXEC, EXIT))
 _KIND_OF_TOKEN = {"clone": FORK, "execve": EXEC, "exit": EXIT, "exit_group": EXIT, "unknown": DOUBTFUL}
+CUT = "..."  # ends an argument that strace shortened
 _SHORT_HEAD, _LONG_HEAD = 16, 32
 _LONG_NAME = JUNK + 1  # a second look is needed
 _NAME = re.compile(rb"[a-z_0-9]+")
@@ -187,6 +188,11 @@ def _escaped_byte(escape: re.Match[bytes]) -> bytes:
     return letter.translate(_CONTROLS) if letter else bytes([int(octal, 8) & 255 if octal else int(hexadecimal, 16)])
 
 
+def first_string(body: bytes) -> str:
+    found = re.search(_STRING, body[: 2 * _LONGEST_PATH])
+    return os.fsdecode(_unescaped(found[1])) if found else ""
+
+
 def program(body: bytes) -> Program:
     """The program that an execve line asks for."""
     found = _EXECVE.match(body)
@@ -197,7 +203,7 @@ def program(body: bytes) -> Program:
         return started
     argv: list[str] = []
     while len(argv) < count and (found := _ARGUMENT.match(body, found.end())):
-        argv.append(os.fsdecode(_unescaped(found[1])) + "..." * bool(found[2]))
+        argv.append(os.fsdecode(_unescaped(found[1])) + CUT * bool(found[2]))
     return identify(started.executable, argv)
 
 

@@ -16,6 +16,7 @@ from tercet.sources.strace.clock import Clock
 from tercet.sources.strace.grammar import CALL, CONTINUED, ENDED, JUNK, RESULT, RESUME, Columns
 from tercet.sources.strace.lifecycle import Lifecycle
 from tercet.sources.strace.mixed import Attribution
+from tercet.sources.strace.scripts import CutScripts
 from tercet.sources.text.lines import Lines
 from tercet.sources.text.reader import LogReader, before
 from tercet.syscalls.calls import call_id
@@ -43,6 +44,7 @@ class StraceReader(LogReader):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        self._scripts = CutScripts()
         self._joined: list[tuple[int, str]] = []  # the first line of each file that is being read
 
     def begin(self, path: str) -> None:
@@ -74,12 +76,14 @@ class StraceReader(LogReader):
     def _waiting_since(self) -> int | None:
         lifecycle, first_line, now = self.lifecycle, self.attribution.first_line, self.splitter.count
         since = [call.line for call in lifecycle.pending.values() if lifecycle.is_held(call.line, now)]
+        since += [mark.at // 2 for mark in self._scripts.waiting.values()]
         if 0 in self.attribution.live and lifecycle.is_held(first_line, now, _PID_WAIT):
             since.append(first_line)
         return min(since, default=None)
 
     def _stop_waiting(self) -> None:
         self.lifecycle.released = self.splitter.count
+        self._scripts.waiting.clear()
 
     def _end(self) -> None:
         self._marks.append(Close(before(self.splitter.count), self.origin))
@@ -94,7 +98,9 @@ class StraceReader(LogReader):
             self._marks.append(Seen(at, self.origin << PID_BITS | task, None, pid=pid))
         columns.task |= self.origin << PID_BITS
         time = self.clock.read(columns.matches, columns.kind < CONTINUED)
+        earlier = len(self._marks)
         self.lifecycle.read(lines, columns, time, self._marks)
+        self._scripts.read(lines, columns, self._marks[earlier:])
         counted = grammar.IS_CALL.take(columns.kind)
         counted[self._resumed_without_start(lines, columns)] = True
         rows = np.flatnonzero(counted)
