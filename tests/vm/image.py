@@ -37,6 +37,7 @@ def build(disk):
     _write(root / "etc/hosts", "127.0.0.1 localhost guest\n")
     _write(root / "etc/systemd/system/control.service", CONTROL_UNIT)
     (root / "etc/systemd/system/multi-user.target.wants/control.service").symlink_to("../control.service")
+    (root / "etc/systemd/system/systemd-journald-audit.socket").symlink_to("/dev/null")  # a second copy is slow
     disk.unlink(missing_ok=True)
     debian.run(program("mke2fs"), "-q", "-t", "ext4", "-d", root, disk, "2G")
     shutil.rmtree(root)

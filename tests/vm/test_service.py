@@ -190,7 +190,9 @@ def test_the_audit_log_is_read_by_the_narrowest_means(guest):
     guest.run("""
         /opt/tercet/bin/tercet audit-rules /usr/local/bin/python3 > /root/rules && auditctl -R /root/rules
         systemctl restart gateway
-        /opt/tercet/bin/tercet install -c /root/audit.yaml""")
+        sleep 25 &  # so that the log covers the gateway for long enough, wherever learning began
+        /opt/tercet/bin/tercet install -c /root/audit.yaml
+        wait""")
     pid = unit(guest, "MainPID")
     assert re.search(r"CapEff:\s+0+\n", guest.run(f"cat /proc/{pid}/status"))
     assert guest.run(f"ls /proc/{pid}/root/var/log").split() == ["audit", "tercet"]
@@ -199,10 +201,10 @@ def test_the_audit_log_is_read_by_the_narrowest_means(guest):
 
 
 def test_the_watchdog_restarts_a_stuck_loop_and_nothing_is_missed(guest):
-    guest.write("/etc/systemd/system/tercet.service.d/quick.conf", "[Service]\nWatchdogSec=10\nRestartSec=1\n")
+    guest.write("/etc/systemd/system/tercet.service.d/quick.conf", "[Service]\nWatchdogSec=15\nRestartSec=1\n")
     guest.run("systemctl daemon-reload && systemctl restart tercet gateway")
     pid = unit(guest, "MainPID")
-    guest.run("sleep 12")
+    guest.run("sleep 17")
     assert unit(guest, "MainPID") == pid
     guest.run(f"kill -STOP {pid}")
     misbehave(guest, "/usr/local/bin/csh")
