@@ -12,6 +12,7 @@ from tercet.detectors.classifier import load_classifier
 from tercet.pipeline import Pipeline, learn
 from tercet.sequences import read_sequences
 from tercet.sources.adfa import TraceReader
+from tercet.sources.audit.reader import AuditReader
 from tercet.sources.text.lines import Unread
 from tercet.syscalls.calls import name_of
 from tests.story import Story, alerts_in, batches, eventful, healthy, records_of
@@ -68,3 +69,19 @@ def test_the_classifier_s_verdict_depends_on_neither_chunks_nor_format():
         assert scores[0] == scores[1]
         verdicts.append(bool(scores[0]))
     assert np.any(verdicts)
+
+
+def test_an_audit_log_from_before_its_rules_is_no_time_of_learning():
+    def records(first, count, pause, number, key):
+        return "".join(
+            f"type=SYSCALL msg=audit({1_800_000_000 + first * 60 + step * pause}.000:{first + step}): arch=c000003e"
+            f' syscall={number} success=yes exit=0 a0=0 items=0 ppid=1 pid={number} exe="/opt/{key}" key="{key}"\n'
+            for step in range(count)
+        )
+
+    for seconds, is_learning in (400, True), (700, False):
+        pipeline = Pipeline(None, Baseline(), period=600 * SECOND, learning=True)
+        text = records(1, 500, 60, 44, "history") + records(501, seconds, 1, 7, "tercet")
+        for batch in batches(text.encode(), reader=AuditReader):
+            pipeline.take(batch)
+        assert pipeline.is_learning == is_learning

@@ -13,7 +13,7 @@ class Clock:
     """Follows the times of calls, in microseconds. A step of the clock, or a long silence, counts for nothing."""
 
     longest_step: int
-    observed: int = 0  # never goes back
+    observed: int = 0  # does not go back with the calls
     latest: int = NO_TIME  # of the last call that had a time
     drift: int = 0  # the sum of the steps that count, which goes back where calls are out of order
 

@@ -181,6 +181,9 @@ class Pipeline:
     def _review(self) -> list[Record]:
         assert self.watch
         clock, was_learning = self.progress.clock, self.is_learning
+        if was_learning and not self.has_something_to_judge():  # as in an audit log from before its rules were loaded
+            clock.observed = clock.drift = 0
+            return []
         tasks = [task for task in self.progress.tracker.tasks.values() if task.opens == GOES_ON]
         settled = self.watch.review(clock.observed, self.period, tasks, self._last_times(tasks))
         names = sorted({profile.name or "unnamed programs" for profile in settled})

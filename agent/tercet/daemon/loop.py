@@ -112,7 +112,9 @@ class Daemon:
             self._outbox += ([] if self._replay else pipeline.peek()) + pipeline.release()
             if pipeline.progress.clock.latest != NO_TIME and not self._replay:
                 self._outbox += pipeline.pass_time(pipeline.progress.clock.latest + int((now - self._heard) * SECOND))
-        is_watching = pipeline.progress.tracker.position and self._health.mode != "blind"
+        is_watching = (
+            pipeline.progress.tracker.position and self._health.mode != "blind" and pipeline.has_something_to_judge()
+        )
         if is_watching and now - self._heard < _STILL_WATCHING and not (self._replay and self._replay.is_timed):
             self._state.learning.watched += int(min(elapsed, 4 * TICK) * SECOND)
             if not is_behind:

@@ -126,7 +126,7 @@ def test_a_new_program_under_a_launcher_is_one_notice_then_learned_then_enforced
     assert records[0]["message"].startswith("/opt/jobs/report is not in the baseline")
 
 
-@pytest.mark.parametrize("launcher", ["/bin/bash", "/usr/bin/dpkg", "/usr/sbin/cron"])
+@pytest.mark.parametrize("launcher", ["/bin/bash", "/usr/bin/dpkg", "/opt/tercet/bin/tercet", "/usr/sbin/cron"])
 def test_a_tool_in_other_hands_is_not_held_to_a_service_s_use_of_it(launcher):
     story = Story()
     story.service()

@@ -35,7 +35,7 @@ _LAUNCHERS = {
         Launcher.DOOR: "sshd sshd-session sshd-auth dropbear telnetd in.telnetd login getty agetty",
         Launcher.SHELL: "tmux screen",
         Launcher.INSTALLER: "dpkg apt apt-get aptitude apt.systemd.daily unattended-upgrade packagekitd rpm dnf yum"
-        " microdnf zypper apk opkg pacman snapd pip npm mender mender-update rauc swupdate ostree",
+        " microdnf zypper apk opkg pacman snapd pip npm mender mender-update rauc swupdate ostree tercet",
     }.items()
     for name in names.split()
 }
