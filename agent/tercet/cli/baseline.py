@@ -8,16 +8,12 @@ import click
 import numpy as np
 
 from tercet.cli import say
-from tercet.cli.options import config_option
+from tercet.cli.options import config_option, output_option
 from tercet.detectors.baseline import file, grams
 from tercet.detectors.baseline.profiles import Baseline, Profile
 from tercet.errors import TercetError
 from tercet.printable import printable
 from tercet.windows.tasks import PHASE_NAMES
-
-output_option = click.option(
-    "-o", "--output", required=True, type=click.Path(dir_okay=False, path_type=Path), help="File to write."
-)
 
 
 @click.group("baseline")

@@ -10,7 +10,8 @@ import click
 
 from tercet.cli import say
 from tercet.cli.options import config_option
-from tercet.daemon.config import DEFAULT_CONFIG, Config, load_config
+from tercet.daemon import DEFAULT_CONFIG
+from tercet.daemon.config import Config, load_config
 from tercet.deploy import service
 from tercet.deploy.checks import check_config
 from tercet.deploy.findings import Finding

@@ -10,7 +10,8 @@ from pathlib import Path
 import click
 
 from tercet.cli.uninstall import root_option
-from tercet.daemon.config import DEFAULT_CONFIG, Config, load_config
+from tercet.daemon import DEFAULT_CONFIG
+from tercet.daemon.config import Config, load_config
 from tercet.deploy import system
 from tercet.deploy.access import drop_in, written_folders
 from tercet.deploy.service import check_as_service

@@ -7,7 +7,7 @@ import click
 
 from tercet.cli import say
 from tercet.cli.baseline import check_output
-from tercet.cli.options import input_options
+from tercet.cli.options import input_options, output_option
 from tercet.cli.reading import CommandReading, listed, sampling_remark
 from tercet.detectors.baseline import file
 from tercet.errors import TercetError
@@ -16,7 +16,7 @@ from tercet.pipeline import learn
 
 @click.command("learn")
 @input_options
-@click.option("-o", "--output", required=True, type=click.Path(dir_okay=False, path_type=Path), help="File to write.")
+@output_option
 def command(paths: tuple[str, ...], format: str | None, arch: str | None, output: Path) -> None:
     """Learn a baseline from recordings of healthy programs.
 

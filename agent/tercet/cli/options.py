@@ -6,9 +6,9 @@ from typing import Any, TypeVar
 
 import click
 
-Command = TypeVar("Command", bound=Callable[..., Any])
+from tercet.daemon import DEFAULT_CONFIG
 
-DEFAULT_CONFIG = Path("/etc/tercet/tercet.yaml")
+Command = TypeVar("Command", bound=Callable[..., Any])
 
 config_option = click.option(
     "-c",
@@ -18,6 +18,9 @@ config_option = click.option(
     default=DEFAULT_CONFIG,
     show_default=True,
     help="The configuration file.",
+)
+output_option = click.option(
+    "-o", "--output", required=True, type=click.Path(dir_okay=False, path_type=Path), help="File to write."
 )
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 import click
 
 from tercet.batch import Batch, Exec, Origins
+from tercet.cli.options import output_option
 from tercet.errors import TercetError
 from tercet.sources.capture import CaptureWriter
 from tercet.sources.kernel import KernelSource
@@ -20,7 +21,7 @@ from tercet.sources.units import DEFAULT_UNITS
 
 
 @click.command("record", context_settings={"allow_interspersed_args": False})
-@click.option("-o", "--output", required=True, type=click.Path(dir_okay=False, path_type=Path), help="File to write.")
+@output_option
 @click.option("--unit", "units", multiple=True, metavar="NAME", help="A systemd unit or slice. May be repeated.")
 @click.option("--cgroup", "cgroups", multiple=True, metavar="FOLDER", help="A cgroup v2 folder. May be repeated.")
 @click.option("--seconds", type=click.FloatRange(0, min_open=True), metavar="N", help="Stop after this long.")

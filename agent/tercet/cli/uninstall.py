@@ -6,7 +6,8 @@ from pathlib import Path
 
 import click
 
-from tercet.daemon.config import DEFAULT_CONFIG, RUNTIME_DIR, STATE_DIR, load_config
+from tercet.daemon import DEFAULT_CONFIG
+from tercet.daemon.config import RUNTIME_DIR, STATE_DIR, load_config
 from tercet.deploy.system import (
     ACCESS,
     CONFIG,

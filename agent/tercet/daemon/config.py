@@ -9,12 +9,12 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, TypeVar
 
+from tercet.daemon import DEFAULT_CONFIG
 from tercet.daemon.settings import Setting, read_settings
 from tercet.outputs.targets import Target
 from tercet.programs import Program
 from tercet.sources.units import DEFAULT_UNITS, unit_name
 
-DEFAULT_CONFIG = Path("/etc/tercet/tercet.yaml")
 STATE_DIR = Path("/var/lib/tercet")
 RUNTIME_DIR = Path("/run/tercet")
 STANDARD_INPUT = "-"

@@ -29,7 +29,7 @@ _SYNC_COST = 65536  # bytes that the file system writes of its own to replace a 
 SHORTEST_CHECKPOINT_WAIT = 5.0
 _BYTES_PER_CHECKPOINT = 16 << 20  # well within what auditd keeps before it deletes a file
 _STILL_WATCHING = 600.0  # seconds after the last call for which time counts as observed
-_DRAIN_AT_STOP, _DRAIN_AT_END = 3.0, 10.0
+_DRAIN = 3.0  # seconds
 
 
 class Daemon:
@@ -73,7 +73,7 @@ class Daemon:
             self._wait(min(source.interval for source in self._sources.values() if not source.ended))
             signals, self._signals[:] = set(self._signals), []
             if signals - {signal.SIGHUP}:
-                return self._stop(_DRAIN_AT_STOP)
+                return self._stop(hurried=True)
             if signals:
                 self._reload()
             self._poll()
@@ -81,7 +81,7 @@ class Daemon:
                 self._tick()
             self._notifier.progressed()
         self._outbox += self._pipeline.finish()
-        return self._stop(_DRAIN_AT_END)
+        return self._stop(hurried=False)
 
     def _wait(self, seconds: float) -> None:
         ready = select.select([self._wakeup, *filter(None, [self._listener])], [], [], seconds)[0]
@@ -252,7 +252,8 @@ class Daemon:
             self._outbox.append(notice("reloaded", f"reloaded {config.path}"))
         self._notifier.send("READY=1")
 
-    def _stop(self, patience: float) -> bool:
+    def _stop(self, hurried: bool) -> bool:
+        """Unless `hurried`, it waits for the outputs for as long as they take more records."""
         self._notifier.send("STOPPING=1")
         for source in self._sources.values():
             self._judge(source.last_batches())
@@ -260,9 +261,9 @@ class Daemon:
         self._outbox.append(notice("stopped", "stopped", 10))
         self._checkpoint()
         sent = -1
-        while not (delivered := self._delivery.drain(patience)) and patience == _DRAIN_AT_END:
+        while not (delivered := self._delivery.drain(_DRAIN)) and not hurried:
             before, sent = sent, sum(output.sent for output in self._delivery.stats())
-            if sent in (0, before):
+            if sent == before:
                 break
         self._health.publish(stopped=True)
         self._delivery.close()

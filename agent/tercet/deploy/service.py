@@ -7,7 +7,8 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
-from tercet.daemon.config import DEFAULT_CONFIG, Config
+from tercet.daemon import DEFAULT_CONFIG
+from tercet.daemon.config import Config
 from tercet.deploy.access import drop_in
 from tercet.deploy.findings import Finding
 from tercet.deploy.system import ACCESS, SERVICE, UNIT, has_systemd, manage

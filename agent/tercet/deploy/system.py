@@ -4,7 +4,7 @@ import os
 import subprocess
 from pathlib import Path
 
-from tercet.daemon.config import DEFAULT_CONFIG
+from tercet.daemon import DEFAULT_CONFIG
 from tercet.errors import TercetError
 
 NAME = "tercet"  # of the user, the group and the command

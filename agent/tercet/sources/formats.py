@@ -17,7 +17,6 @@ from tercet.sources.text.lines import BYTE_ORDER_MARK, Unread
 from tercet.syscalls.calls import architecture
 
 LOG_READERS: dict[str, type[AuditReader | StraceReader]] = {"strace": StraceReader, "audit": AuditReader}
-FORMATS = ("adfa", *LOG_READERS)
 _SEARCHED = 4 * CHUNK  # in a system log, the first audit record may come late
 _VOTES = 5
 

@@ -69,10 +69,6 @@ def name_of(call: int) -> str:
     return _names[call]
 
 
-def is_multiplexer(arch: str, number: int) -> bool:
-    return numbering(arch).get(number) in _SUBCALLS
-
-
 @lru_cache(maxsize=4096)
 def resolve(arch: str, number: int, a0: int = 0) -> int:
     """The id of a call by number. The first argument matters only to socketcall and ipc."""

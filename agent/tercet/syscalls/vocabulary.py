@@ -70,7 +70,6 @@ _WIDTH_SUFFIX = re.compile(r"(_time64|64|32)$")
 TOKENS = ("", "unknown", *(family[0] for family in _FAMILIES))
 PADDING, UNKNOWN = 0, 1
 CLOCK_READS = frozenset({"clock_gettime", "gettimeofday", "time"})  # the vDSO hides these on most systems
-SOCKET_CALLS = frozenset(TOKENS[TOKENS.index("socket") : TOKENS.index("socketcall") + 1])
 
 _TOKEN_OF = {name: token for token, family in enumerate(_FAMILIES, 2) for name in family}
 
