@@ -3,6 +3,7 @@ import re
 import socket
 import subprocess
 import sys
+from contextlib import closing
 from xml.etree import ElementTree
 
 import pytest
@@ -169,3 +170,14 @@ def test_wazuh_rules_rank_records(kind, severity, level):
         ):
             matched = rule
     assert int(matched.get("level")) == level
+
+
+@pytest.mark.parametrize("written", [1, 200])
+def test_half_a_record_left_by_a_kill_is_taken_back(tmp_path, written):
+    path = tmp_path / "alerts.jsonl"
+    for number in 1, 2:
+        with closing(open_output(Target(file=str(path)))) as output:
+            output.send(record(number))
+        whole = path.read_bytes()
+        path.write_bytes(whole + whole[:written] * (number == 1))
+    assert numbers(lines_of(path)) == [1, 2]

@@ -4,7 +4,10 @@ import os
 import stat
 from contextlib import suppress
 
+from tercet.alerts.ecs import MAX_BYTES
 from tercet.outputs.base import Message, Output
+
+_RECORD_START = b'{"@timestamp":'
 
 
 class FileOutput(Output):
@@ -22,7 +25,7 @@ class FileOutput(Output):
         self._descriptor = os.open(self.name, os.O_WRONLY | os.O_APPEND | os.O_CREAT | os.O_NONBLOCK, 0o640)
         os.set_blocking(self._descriptor, True)
         self._opened = os.fstat(self._descriptor)
-        self._torn = self._ends_inside_a_line()
+        self._torn = self._mend()
 
     def _write(self, message: Message) -> None:
         if self._was_rotated():
@@ -50,10 +53,18 @@ class FileOutput(Output):
         except FileNotFoundError:
             return True
 
-    def _ends_inside_a_line(self) -> bool:
-        """A power cut can leave half a line, which must not swallow the next record."""
+    def _mend(self) -> bool:
+        """A kill or a power cut can leave half a line. Returns whether the file still ends in one.
+
+        Half a record is taken back, since the spool still has the whole. Anything else is not ours to remove.
+        """
         if not self._opened.st_size or not os.access(self.name, os.R_OK):
             return False
         with open(self.name, "rb") as file:
-            file.seek(self._opened.st_size - 1)
-            return file.read(1) not in (b"\n", b"")
+            file.seek(max(self._opened.st_size - MAX_BYTES - 1, 0))
+            fragment, end = file.read().rpartition(b"\n")[2], file.tell()
+        if fragment and len(fragment) <= MAX_BYTES and _RECORD_START.startswith(fragment[: len(_RECORD_START)]):
+            with suppress(OSError):  # the file may be append-only
+                os.ftruncate(self._descriptor, end - len(fragment))
+                return False
+        return bool(fragment)
