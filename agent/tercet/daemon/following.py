@@ -13,8 +13,9 @@ from dataclasses import dataclass, field, replace
 from tercet.batch import Batch, Gap, Open, Origins
 from tercet.daemon.config import STANDARD_INPUT
 from tercet.daemon.sources import INTERVAL, Source
-from tercet.daemon.tail import CHUNK, READ_ERRORS, ROTATED, Place, Tail
+from tercet.daemon.tail import ROTATED, Place, Tail
 from tercet.sources.formats import LOG_READERS
+from tercet.sources.inputs import CHUNK, READ_ERRORS
 from tercet.sources.text.lines import Unread
 from tercet.sources.text.reader import LogReader
 

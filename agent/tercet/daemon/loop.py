@@ -95,9 +95,12 @@ class Daemon:
         for source in self._sources.values():
             if not source.ended:
                 self._judge(source.poll())
-        if all(source.interval for source in self._sources.values()):
+        if not self._is_behind():
             self._health.caught_up()
         self._deliver()
+
+    def _is_behind(self) -> bool:
+        return not all(source.interval for source in self._sources.values())
 
     def _judge(self, batches: Iterable[Batch]) -> None:
         for batch in coalesce(batch for batch in batches if len(batch) or batch.marks):
@@ -107,7 +110,7 @@ class Daemon:
     def _tick(self) -> None:
         now, pipeline = time.monotonic(), self._pipeline
         elapsed, self._ticked = now - self._ticked, now
-        is_behind = not all(source.interval for source in self._sources.values())
+        is_behind = self._is_behind()
         if not is_behind:
             self._outbox += ([] if self._replay else pipeline.peek()) + pipeline.release()
             if pipeline.progress.clock.latest != NO_TIME and not self._replay:

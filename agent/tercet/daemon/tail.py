@@ -12,8 +12,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, BinaryIO
 
-CHUNK = 1 << 20
-READ_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError)
+from tercet.sources.inputs import CHUNK, READ_ERRORS
+
 ROTATED = re.compile(r"(.+?)[.-](\d[\d_-]*)(\.gz|\.xz)?", re.DOTALL)
 _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".xz": lzma.open}
 _ANCHOR = 1024

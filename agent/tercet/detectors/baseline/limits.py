@@ -1,5 +1,7 @@
 """What a baseline enforces, laid out for judging whole batches. Habits are numbered profile * PHASES + phase."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -15,6 +17,16 @@ UPGRADE_LEEWAY = 2  # times each limit, while an upgraded program is learned aga
 _WINDOWS_AT_ONCE = 256
 _GRAMS_EXPLAINED = 3
 _LISTEN = grams.named("listen")
+
+
+class _Excesses(NamedTuple):
+    """An entry for each gram of each window that may add to its score."""
+
+    rows: Ints
+    grams: Ints
+    counts: Ints
+    ceilings: Ints
+    parts: NDArray[np.float64]
 
 
 class Limits:
@@ -51,25 +63,29 @@ class Limits:
         windows, numbers, scores = windows.take(distinct, axis=0), numbers.take(distinct), np.empty(len(distinct))
         for low in range(0, len(windows), _WINDOWS_AT_ONCE):
             some = slice(low, low + _WINDOWS_AT_ONCE)
-            rows, found, counts = grams.count(windows[some])
-            whose = numbers[some].take(rows)
-            ceilings = self.table.ceilings(whose, found)
-            over = np.flatnonzero(counts > grams.HEADROOM * ceilings)
-            parts = grams.excess(found[over], counts[over], ceilings[over], self._of_traces[whose[over]])
-            scores[some] = np.bincount(rows[over], parts, len(scores[some]))
+            excesses = self._excesses(windows[some], numbers[some])
+            scores[some] = np.bincount(excesses.rows, excesses.parts, len(scores[some]))
         return scores.take(which)
 
     def explain(self, windows: Bytes, numbers: Ints) -> list[list[str]]:
         """For each window, the grams that add most to its score, with their counts and ceilings."""
-        rows, found, counts = grams.count(windows)
-        ceilings = self.table.ceilings(numbers[rows], found)
-        over = np.flatnonzero(counts > grams.HEADROOM * ceilings)
-        parts = grams.excess(found[over], counts[over], ceilings[over], self._of_traces[numbers[rows[over]]])
-        over = over[parts > 0][np.lexsort((-parts[parts > 0], rows[over[parts > 0]]))]
-        most = over[np.arange(len(over)) - np.searchsorted(rows[over], rows[over]) < _GRAMS_EXPLAINED]
+        excesses = self._excesses(windows, numbers)
+        order = np.lexsort((-excesses.parts, excesses.rows))
+        order = order[excesses.parts[order] > 0]
+        rows = excesses.rows[order]
+        most = order[np.arange(len(order)) - np.searchsorted(rows, rows) < _GRAMS_EXPLAINED]
+        columns = excesses.rows, excesses.grams, excesses.counts, excesses.ceilings
         explained: list[list[str]] = [[] for _ in windows]
-        for row, gram, count, ceiling in np.stack((rows, found, counts, ceilings), axis=1)[most].tolist():
-            explained[row].append(
-                f"{grams.name(gram)} x{count} ({f'at most {ceiling}' if ceiling else 'never'} before)"
-            )
+        for row, gram, count, ceiling in zip(*(column[most].tolist() for column in columns), strict=True):
+            before = f"at most {ceiling}" if ceiling else "never"
+            explained[row].append(f"{grams.name(gram)} x{count} ({before} before)")
         return explained
+
+    def _excesses(self, windows: Bytes, numbers: Ints) -> _Excesses:
+        rows, found, counts = grams.count(windows)
+        whose = numbers.take(rows)
+        ceilings = self.table.ceilings(whose, found)
+        over = np.flatnonzero(counts > grams.HEADROOM * ceilings)
+        found, counts, ceilings = found[over], counts[over], ceilings[over]
+        parts = grams.excess(found, counts, ceilings, self._of_traces[whose[over]])
+        return _Excesses(rows[over], found, counts, ceilings, parts)
